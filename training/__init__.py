@@ -1,0 +1,1 @@
+"""Rebuilds the pocket models from a seed. See docs/pocket.md."""

@@ -1,0 +1,29 @@
+"""What the UNet is conditioned on: one learnt vector for each thing that a prompt can mean.
+
+The text encoder later learns to produce these vectors from words, so a new synonym costs minutes.
+"""
+
+from training.world.pictures import Actor
+from training.world.vocabulary import COLOURS, NOUNS, POSES, SETTINGS, STYLES
+
+WIDTH = 96
+NOTHING = 0
+_NAMES = [
+    *(("noun", noun.name) for noun in NOUNS),
+    *(("colour", colour) for colour in COLOURS),
+    *(("pose", pose) for pose in POSES if pose != "standing"),
+    *(("style", style) for style in STYLES if style != "cartoon"),
+    *(("setting", setting) for setting in SETTINGS),
+]
+_IDS = {name: number for number, name in enumerate(_NAMES, 1)}
+COUNT = len(_IDS) + 1
+
+
+def concept(kind: str, name: str | None) -> int:
+    """The defaults, standing and cartoon, are what is drawn when nothing is said."""
+    return _IDS.get((kind, name or ""), NOTHING)
+
+
+def of_actor(actor: Actor) -> list[int]:
+    who = actor.who
+    return [concept("noun", who.noun.name), concept("colour", who.colour), concept("pose", actor.pose)]
