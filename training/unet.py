@@ -72,6 +72,10 @@ class Denoiser(nn.Module):
                 layer.weight.data *= 0.05  # each block starts close to the identity
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def meanings(self, prompts: Tensor) -> Tensor:
+        """Normalised, as the text encoder's last layer will make them."""
+        return F.layer_norm(self.concepts(prompts), [concepts.WIDTH])
+
     def loss(self, batch: Batch, controlnet: nn.Module | None = None) -> Tensor:
         noise = torch.randn_like(batch.latents)
         noisy = SCHEDULER.add_noise(batch.latents, noise, batch.timesteps)
@@ -80,7 +84,7 @@ class Denoiser(nn.Module):
 
     def predict(self, batch: Batch, noisy: Tensor, controlnet: nn.Module | None = None) -> Tensor:
         noisy = noisy.contiguous(memory_format=torch.channels_last)
-        text = self.concepts(batch.prompts)
+        text = self.meanings(batch.prompts)
         codes = torch.zeros(len(noisy), CODE_SIZE) if batch.codes is None else batch.codes
         for processor in self.unet.attn_processors.values():
             if isinstance(processor, IPAdapterAttnProcessor2_0):

@@ -1,0 +1,1 @@
+"""What decides: the Screenwriter and the language models behind it."""

@@ -1,0 +1,111 @@
+"""The prompt book (equation 1 of TheaterGen), the cast, and the two together."""
+
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MAX_BOXES = 32
+MAX_SIDE = 2048
+MAX_TEXT = 50_000
+
+Side = Annotated[int, Field(ge=64, le=MAX_SIDE)]
+Id = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def around(cls, centre_x: float, centre_y: float, width: float, height: float) -> "Box":
+        width, height = round(width), round(height)
+        return cls(round(centre_x - width / 2), round(centre_y - height / 2), width, height)
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def corners(self) -> tuple[int, int, int, int]:
+        return self.x, self.y, self.right, self.bottom
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    def overlap(self, other: "Box") -> float:
+        """The shared area, as a fraction of the smaller box."""
+        across = min(self.right, other.right) - max(self.x, other.x)
+        down = min(self.bottom, other.bottom) - max(self.y, other.y)
+        return across * down / min(self.area, other.area) if across > 0 and down > 0 else 0.0
+
+    def scaled(self, across: float, down: float) -> "Box":
+        x, y = round(self.x * across), round(self.y * down)
+        return Box(x, y, max(1, round(self.right * across) - x), max(1, round(self.bottom * down) - y))
+
+
+class Entry(Frozen):
+    """One box on the stage. Entries that share an id are copies of one character."""
+
+    id: Id
+    prompt: str
+    box: Box
+    action: str = ""
+    pinned: bool = False
+    # The ids that this entry is meant to overlap, and so is drawn in front of.
+    over: tuple[int, ...] = ()
+
+
+class Book(Frozen):
+    size: tuple[Side, Side] = (512, 512)
+    style: str = ""
+    background: str = ""
+    negative: str = ""
+    characters: Annotated[tuple[Entry, ...], Field(max_length=MAX_BOXES)] = ()
+
+    @property
+    def ids(self) -> list[int]:
+        return list(dict.fromkeys(entry.id for entry in self.characters))
+
+    def with_characters(self, characters: list[Entry]) -> "Book":
+        return self.model_copy(update={"characters": tuple(characters)})
+
+
+class Character(Frozen):
+    """Someone whom the story remembers, on stage or not. References are image-store keys."""
+
+    id: Id
+    look: str
+    name: str = ""
+    reference: str | None = None
+    # Every later look is drawn from this one, so that a chain of changes does not drift.
+    first_reference: str | None = None
+
+    def with_look(self, look: str) -> "Character":
+        return self if look == self.look else self.model_copy(update={"look": look, "reference": None})
+
+
+Cast = dict[int, Character]
+
+
+class Stage(Frozen):
+    """All that a turn starts from and leaves behind."""
+
+    book: Book = Book()
+    cast: Cast = {}
+    # Whom the last turn was about, for "it" and "them".
+    focus: tuple[int, ...] = ()

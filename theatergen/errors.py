@@ -1,0 +1,43 @@
+"""Every failure that a caller can do something about."""
+
+from pydantic import ValidationError
+
+
+class TheaterError(Exception):
+    """The base of all errors. The message names the cause, and the story is as it was."""
+
+
+class InputError(TheaterError):
+    """A text, script, name or option that cannot be used."""
+
+
+class BookError(InputError):
+    """A book or cue that cannot be read or repaired."""
+
+
+class ModelError(TheaterError):
+    """A model that cannot be loaded or run."""
+
+
+class LLMError(ModelError):
+    """A language model that is unreachable, refuses, or keeps answering invalidly."""
+
+
+class UnsafePictureError(TheaterError):
+    """The safety checker flagged a picture, which was not kept."""
+
+
+class StoreError(TheaterError):
+    """A home folder or ledger that cannot be read or written."""
+
+
+class ConflictError(StoreError):
+    """Another writer changed the story first."""
+
+
+def explain(error: ValidationError) -> str:
+    """The first few problems that pydantic found, on one line."""
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}".lstrip(": ")
+        for problem in error.errors()[:3]
+    )

@@ -1,0 +1,1 @@
+"""Ways in. Each calls `Theater` and nothing beneath it."""

@@ -1,0 +1,136 @@
+"""A made-up moment in a conversation, and the ways to refer to those in it."""
+
+from copy import copy
+from random import Random
+
+from theatergen.book.model import Book, Box, Character, Entry, Stage
+from theatergen.book.phrases import kind
+from training.talk.words import NAMES, Someone, plural, say
+from training.world.vocabulary import COLOURS
+
+_OBJECT_CASE = {"it": "it", "he": "him", "she": "her"}
+
+
+class UnfitError(Exception):
+    """The situation does not allow this request."""
+
+
+class Situation:
+    def __init__(self, rng: Random, present: int) -> None:
+        self.rng = rng
+        self.cast: list[Someone] = []
+        for _ in range(present + (present > 0) * rng.choice([0, 0, 0, 1, 1, 2])):
+            self.cast.append(self._member())
+        order = rng.sample(self.cast, len(self.cast))
+        self.here, self.away = order[:present], order[present:]
+        recent = self.away if self.away and rng.random() < 0.4 else self.here
+        self.last = rng.sample(recent, min(len(recent), rng.choice([1, 1, 1, 2])))
+        self.used: list[Someone] = []
+        self.stage = self._stage()
+
+    def _member(self) -> Someone:
+        who = self.newcomer(self.rng.choice(self.cast) if self.cast and self.rng.random() < 0.17 else None)
+        if who.lively and self.rng.random() < 0.2:
+            who.name = self.unused_name()
+        elif self.rng.random() < 0.12:
+            who.count = self.rng.randint(2, 5)
+        return who
+
+    def _stage(self) -> Stage:
+        ids = {who.label: id for id, who in enumerate(self.cast)}
+        entries = [
+            Entry(id=ids[who.label], prompt=who.look, box=Box(place, 0, 1, 1))
+            for place, who in enumerate(self.here)
+            for _ in range(who.count)
+        ]
+        return Stage(
+            book=Book(characters=tuple(entries)),
+            cast={id: Character(id=id, look=who.look, name=who.name) for id, who in enumerate(self.cast)},
+            focus=tuple(ids[who.label] for who in self.last),
+        )
+
+    def unused_name(self) -> str:
+        return self.rng.choice([name for name in NAMES if all(name != who.name for who in self.cast)])
+
+    def newcomer(self, twin: Someone | None = None) -> Someone:
+        who = Someone.random(self.rng, twin and twin.noun)
+        if twin:
+            who.word = twin.word
+            who.colour = self.rng.choice(["", *(c for c in COLOURS if c != twin.colour)])
+        earlier = sum(kind(other.look) == kind(who.look) for other in self.cast)
+        who.label = kind(who.look) + (str(earlier + 1) if earlier else "")
+        return who
+
+    def pick(self, lively: bool = False, pool: list[Someone] | None = None) -> Someone:
+        """Someone whom the request has not yet changed, most often the one just spoken of."""
+        free = [who for who in (self.here if pool is None else pool) if who.lively or not lively]
+        again = [who for who in free if who in self.last and not (self.used and who in self.used[:-1])]
+        free = again if again and self.rng.random() < 0.3 else [who for who in free if who not in self.used]
+        if not free:
+            raise UnfitError
+        self.used.append(self.rng.choice(free))
+        return self.used[-1]
+
+    def refer(self, who: Someone, subject: bool = False, pronoun: bool = True) -> str:
+        """Words that can mean only `who`."""
+        rng, others = self.rng, [other for other in self.here if other is not who]
+        if pronoun and (word := self._pronoun(who, subject)) and rng.random() < 0.6:
+            return word
+        self.last = [who] if pronoun else self.last
+        if who.name and rng.random() < 0.75:
+            return who.name
+        twins = [other for other in others if other.noun is who.noun]
+        noun = plural(who.word) if who.count > 1 else who.word
+        if twins:
+            return self._tell_apart(who, twins, noun)
+        synonyms = [w for w in who.other_words if all(w not in o.other_words for o in self.cast if o is not who)]
+        if synonyms and who.count == 1 and rng.random() < 0.3:
+            noun = rng.choice(synonyms)
+        if who.colour and all(who.colour != other.colour for other in others) and rng.random() < 0.07:
+            return f"the {who.colour} one"
+        detail = rng.choice([who.colour, who.trait, "", "", "", rng.choice(["poor", "little", "", ""])])
+        return say(rng, "[the|the|the|the|the|the|the|the|that|our|my] {detail} {noun}", detail=detail, noun=noun)
+
+    def _pronoun(self, who: Someone, subject: bool) -> str:
+        if who.count > 1:
+            return ("they" if subject else "them") if self.last == [who] else ""
+        word = self.rng.choice(who.genders.split())
+        rivals = [other for other in self.here if other is not who and word in other.genders]
+        if who.noun.family == "person":
+            rivals = [other for other in rivals if other.noun.family == "person" or other in self.last]
+        if self.last != [who] and (rivals or who not in self.here):
+            return ""
+        self.last = [who]
+        return word if subject else _OBJECT_CASE[word]
+
+    def _tell_apart(self, who: Someone, twins: list[Someone], noun: str) -> str:
+        ways = []
+        if who.colour and all(twin.colour != who.colour for twin in twins):
+            ways += [f"the {who.colour} [{noun}|{noun}|one]"] * 4
+        if len(twins) == 1 and who in self.here:
+            (twin,) = twins
+            side = "left" if self.here.index(who) < self.here.index(twin) else "right"
+            order = "[first|original]" if self.cast.index(who) < self.cast.index(twin) else "[second|new]"
+            ways += [f"the [{side} {noun}|{noun} on the {side}]", f"the {order} {noun}"]
+            if self.cast.index(twin) in self.stage.focus and self.cast.index(who) not in self.stage.focus:
+                ways += [f"the other [{noun}|{noun}|one]"] * 5
+        if not ways:
+            raise UnfitError
+        return say(self.rng, self.rng.choice(ways))
+
+    def arrive(self, who: Someone) -> None:
+        if who not in self.cast:
+            self.cast.append(who)
+        self.away = [other for other in self.away if other is not who]
+        self.here = [*self.here, who]
+        self.used.append(who)
+        self.last = [who]
+
+    def leave(self, who: Someone) -> None:
+        self.here = [other for other in self.here if other is not who]
+        self.last = []
+
+    def recoloured(self, who: Someone) -> Someone:
+        changed = copy(who)
+        changed.colour = self.rng.choice([colour for colour in COLOURS if colour != who.colour])
+        return changed
