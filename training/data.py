@@ -9,11 +9,12 @@ from random import Random
 
 import numpy as np
 import torch
-from controlnet_aux import LineartStandardDetector
+
 from diffusers import AutoencoderKL
 from numpy.typing import NDArray
 from PIL import Image
 
+from theatergen.tools.lineart import LineFinder
 from training import vae as vae_stage
 from training.loop import Run, restore
 from training.world.characters import Floats, identity_code, random_identity
@@ -110,7 +111,7 @@ def _example(vae: AutoencoderKL, picture: Picture, rng: Random) -> Example:
 
 
 def _lines(image: Image.Image) -> Bytes:
-    lines = LineartStandardDetector()(image, detect_resolution=image.width)
+    lines = LineFinder(None, torch.device("cpu")).lines(image)
     return np.asarray(lines.getchannel(0))
 
 

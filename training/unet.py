@@ -148,7 +148,7 @@ def take_batch(rng: Random, examples: data.Examples) -> Batch:
     return Batch(
         "adapted" if adapted else "take",
         torch.from_numpy(np.stack([example.latents for example in chosen])).float(),
-        _timesteps(len(chosen), skew=1.5),
+        timesteps(len(chosen), skew=1.5),
         _pad(prompts, rng.choice((12, 32, 32))),
         torch.stack(codes) if adapted else None,
     )
@@ -202,7 +202,7 @@ def _window(rng: Random, example: data.Example, size: tuple[int, int]) -> tuple[
     return min(max(top, 0), 48 - height), min(max(left, 0), 48 - width)
 
 
-def _timesteps(count: int, skew: float, highest: int = 999) -> Tensor:
+def timesteps(count: int, skew: float, highest: int = 999) -> Tensor:
     """Evenly spread over a batch and leaning to high noise, where what is drawn gets decided."""
     spread = (torch.randperm(count) + torch.rand(count)) / count
     return (highest * (1 - spread**skew)).round().long()
@@ -219,10 +219,10 @@ def random_batch(rng: Random, examples: data.Examples) -> Batch:
     if kind == "window":
         # Detail is local, so it is learnt on cheap windows and only the layout on whole frames.
         side, count = rng.choice([(16, 28), (24, 12)])
-        return scene_batch(rng, kind, examples.scenes, (side, side), _timesteps(count, 0.9, 800))
+        return scene_batch(rng, kind, examples.scenes, (side, side), timesteps(count, 0.9, 800))
     size = rng.choices([(48, 48), (32, 48), (48, 32)], [12, 1, 1])[0]
     pool = examples.backdrops if kind == "backdrop" else examples.scenes
-    return scene_batch(rng, kind, pool, size, _timesteps(4, 2.0 if kind == "backdrop" else 1.0))
+    return scene_batch(rng, kind, pool, size, timesteps(4, 2.0 if kind == "backdrop" else 1.0))
 
 
 def main() -> None:

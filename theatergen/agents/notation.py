@@ -11,9 +11,9 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from theatergen.book.cues import Direction, Size
+from theatergen.book.cues import Direction
 from theatergen.book.labels import labels, likely_away
-from theatergen.book.model import Stage
+from theatergen.book.model import Size, Stage
 from theatergen.errors import BookError, explain
 
 _FORMS = {

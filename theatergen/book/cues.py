@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from theatergen.book.model import MAX_BOXES, Frozen
+from theatergen.book.model import MAX_BOXES, MAX_SIDE, Frozen, Size
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Size = Literal["tiny", "small", "medium", "large"]
 Relation = Literal[
     "left", "right", "above", "below", "centre", "beside", "between",
     "on", "in", "behind", "holding", "wearing", "swap",
@@ -75,10 +74,10 @@ class Resize(Frozen):
 class SetBox(Frozen):
     cue: Literal["box"] = "box"
     who: Words
-    x: int
-    y: int
-    width: Annotated[int, Field(ge=1)]
-    height: Annotated[int, Field(ge=1)]
+    x: Annotated[int, Field(ge=-MAX_SIDE, le=MAX_SIDE)]
+    y: Annotated[int, Field(ge=-MAX_SIDE, le=MAX_SIDE)]
+    width: Annotated[int, Field(ge=1, le=MAX_SIDE)]
+    height: Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 class Scenery(Frozen):

@@ -1,15 +1,18 @@
 """The prompt book (equation 1 of TheaterGen), the cast, and the two together."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
 MAX_BOXES = 32
 MAX_SIDE = 2048
 MAX_TEXT = 50_000
+MAX_PROMPT = 2_000
 
 Side = Annotated[int, Field(ge=64, le=MAX_SIDE)]
 Id = Annotated[int, Field(ge=0, lt=2**31)]
+Prompt = Annotated[str, Field(max_length=MAX_PROMPT)]
+Size = Literal["tiny", "small", "medium", "large"]
 
 
 class Frozen(BaseModel):
@@ -62,7 +65,7 @@ class Entry(Frozen):
     """One box on the stage. Entries that share an id are copies of one character."""
 
     id: Id
-    prompt: str
+    prompt: Prompt
     box: Box
     action: str = ""
     pinned: bool = False
@@ -72,9 +75,9 @@ class Entry(Frozen):
 
 class Book(Frozen):
     size: tuple[Side, Side] = (512, 512)
-    style: str = ""
-    background: str = ""
-    negative: str = ""
+    style: Prompt = ""
+    background: Prompt = ""
+    negative: Prompt = ""
     characters: Annotated[tuple[Entry, ...], Field(max_length=MAX_BOXES)] = ()
 
     @property
@@ -91,7 +94,9 @@ class Character(Frozen):
     id: Id
     look: str
     name: str = ""
+    size: Size = "medium"
     reference: str | None = None
+    seed: int | None = None  # of the reference; later takes start from the same noise
     # Every later look is drawn from this one, so that a chain of changes does not drift.
     first_reference: str | None = None
 

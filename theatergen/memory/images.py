@@ -1,0 +1,45 @@
+"""Pictures on disk, each named by a hash of its pixels."""
+
+import hashlib
+import os
+from pathlib import Path
+from uuid import uuid4
+
+from PIL import Image
+
+from theatergen.errors import StoreError
+
+
+class ImageStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def path(self, key: str) -> Path:
+        return self._folder / key[:2] / f"{key}.png"
+
+    def put(self, image: Image.Image) -> str:
+        """On return the file is whole and on disk, so a row may name it."""
+        key = hashlib.sha256(f"{image.mode} {image.size}".encode() + image.tobytes()).hexdigest()[:32]
+        path = self.path(key)
+        if path.exists():
+            return key
+        partial = path.with_name(f"{uuid4().hex}.partial")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                image.save(file, "PNG", compress_level=3)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            raise StoreError(f"Cannot store a picture in {self._folder}: {error.strerror or error}.") from error
+        finally:
+            partial.unlink(missing_ok=True)
+        return key
+
+    def get(self, key: str) -> Image.Image:
+        try:
+            with Image.open(self.path(key)) as image:
+                return image.copy()
+        except OSError as error:
+            raise StoreError(f"The stored picture {self.path(key)} is missing or damaged.") from error

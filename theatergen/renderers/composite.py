@@ -1,0 +1,93 @@
+"""Cut-outs, and the middle-state picture that they make when laid out by their boxes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
+from scipy import ndimage
+
+from theatergen.book.model import Book, Box, Entry
+
+SPECK = 0.02  # of the largest piece of a mask
+FLAT = 14  # levels of colour
+HORIZON = 0.66
+
+
+@dataclass(frozen=True)
+class Composite:
+    image: Image.Image
+    mask: Image.Image  # equation 6: where any character is
+    parts: dict[int, Image.Image]  # by place in the book: where that entry can be seen
+
+
+def cut_out(take: Image.Image, mask: Image.Image, box: Box) -> Image.Image:
+    """The character alone, cropped, with a soft edge that holds none of the take's backdrop."""
+    pixels, solid = np.asarray(take), np.asarray(mask) > 127
+    rim = np.concatenate([pixels[[0, -1]].reshape(-1, 3), pixels[:, [0, -1]].reshape(-1, 3)])
+    backdrop = np.median(rim, axis=0)
+    if np.median(np.abs(rim - backdrop)) < 3:
+        # On a flat backdrop, colour shows the gaps and the exact edge, which a coarse mask misses.
+        unlike = np.abs(pixels - backdrop).max(-1)
+        near = ndimage.binary_dilation(solid, iterations=max(1, take.width // 128))
+        gaps = ndimage.binary_opening(unlike < FLAT / 2, iterations=2)
+        solid = ((near & (unlike > 2.5 * FLAT)) | ndimage.binary_erosion(solid)) & ~ndimage.binary_dilation(gaps)
+    pieces, _ = ndimage.label(solid)
+    areas = np.bincount(pieces[solid], minlength=1)
+    solid = solid & (areas > SPECK * areas.max())[pieces]
+    if not solid.any():
+        return take.crop(box.corners).convert("RGBA")
+    # The outermost pixels are part backdrop, so they take the colour of the nearest inner one.
+    core = ndimage.binary_erosion(solid)
+    inner = core | (solid & ~ndimage.binary_dilation(core, iterations=2))
+    nearest = ndimage.distance_transform_edt(~inner, return_distances=False, return_indices=True)
+    alpha = np.clip(ndimage.gaussian_filter(solid.astype(float), 0.7) * 1.8 - 0.55, 0, 1)
+    figure = Image.fromarray(np.dstack([pixels[tuple(nearest)], (alpha * 255).astype(np.uint8)]))
+    return figure.crop(figure.getbbox())
+
+
+def back_to_front(entries: Sequence[Entry]) -> list[int]:
+    """Lower feet are nearer, and whoever rides or is held comes straight after its bearer."""
+
+    def depth(entry: Entry, seen: tuple[int, ...] = ()) -> tuple[int, int, int]:
+        bearers = [depth(e, (*seen, entry.id)) for e in entries if e.id in entry.over[:1] and e.id not in seen][:1]
+        feet, level = (max(bearers[0][0], entry.box.bottom), bearers[0][1] + 1) if bearers else (entry.box.bottom, 0)
+        return feet, level, -entry.box.area
+
+    return sorted(range(len(entries)), key=lambda place: depth(entries[place]))
+
+
+def compose(book: Book, cutouts: Sequence[Image.Image | None], backdrop: Image.Image) -> Composite:
+    """Each cut-out fills its box as far as its shape allows, and stands on the box's floor."""
+    image, parts = backdrop.copy(), dict[int, Image.Image]()
+    across, down = (side / canvas for side, canvas in zip(image.size, book.size, strict=True))
+    covered = Image.new("L", image.size)
+    for place in back_to_front(book.characters):
+        if (cutout := cutouts[place]) is None:
+            continue
+        box = book.characters[place].box.scaled(across, down)
+        scale = min(box.width / cutout.width, box.height / cutout.height)
+        figure = cutout.resize([max(1, round(side * scale)) for side in cutout.size], Image.Resampling.LANCZOS)
+        spot = Box(box.x + (box.width - figure.width) // 2, box.bottom - figure.height, *figure.size)
+        if spot.bottom > HORIZON * image.height and not book.characters[place].over:
+            _cast_shadow(image, spot, covered)
+        image.paste(figure, spot[:2], figure)
+        own = Image.new("L", image.size)
+        own.paste(figure.getchannel("A"), spot[:2])
+        parts = {other: ImageChops.subtract(part, own) for other, part in parts.items()} | {place: own}
+        covered = ImageChops.lighter(covered, own)
+    return Composite(image, covered, parts)
+
+
+def grown(mask: Image.Image, pixels: int) -> Image.Image:
+    return Image.fromarray(ndimage.maximum_filter(np.asarray(mask), 2 * pixels + 1))
+
+
+def _cast_shadow(image: Image.Image, figure: Box, covered: Image.Image) -> None:
+    depth = max(figure[2:]) * 0.06
+    shadow = Image.new("L", image.size)
+    inset = 0.08 * figure.width
+    oval = (figure.x + inset, figure.bottom - 1.2 * depth, figure.right - inset, figure.bottom + 0.8 * depth)
+    ImageDraw.Draw(shadow).ellipse(oval, fill=56)
+    soft = shadow.filter(ImageFilter.GaussianBlur(image.width / 300))
+    image.paste("#102030", mask=ImageChops.multiply(soft, ImageOps.invert(covered)))

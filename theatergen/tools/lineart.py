@@ -1,0 +1,20 @@
+"""Lineart: white lines on black, as the ControlNets want them."""
+
+import warnings
+from pathlib import Path
+
+import torch
+from PIL import Image
+
+with warnings.catch_warnings(action="ignore"):  # about its detectors that are not used here
+    from controlnet_aux import LineartDetector, LineartStandardDetector
+
+
+class LineFinder:
+    def __init__(self, folder: Path | None, device: torch.device) -> None:
+        self._detector = LineartDetector.from_pretrained(folder).to(device) if folder else LineartStandardDetector()
+
+    def lines(self, image: Image.Image) -> Image.Image:
+        side = min(image.size)
+        found: Image.Image = self._detector(image, detect_resolution=side, image_resolution=side)
+        return found.convert("RGB").resize(image.size)

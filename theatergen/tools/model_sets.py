@@ -1,0 +1,153 @@
+"""Model sets as data: which weights, at what size, under which recipe. Loads no torch."""
+
+import hashlib
+import tomllib
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from theatergen.book.model import MAX_SIDE
+from theatergen.errors import InputError, explain
+
+TABLE = Path(__file__).with_suffix(".toml")
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+PictureSide = Annotated[int, Field(ge=64, le=MAX_SIDE, multiple_of=32)]
+Template = Annotated[str, Field(pattern=r"^[^{}]*\{\}[^{}]*$")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Weights(Settings):
+    source: str  # a Hub repo, or a local folder or file
+    revision: str | None = None
+    path: str = ""  # a file or folder inside the source
+    variant: str | None = None
+    files: tuple[str, ...] = ("*.json", "*.txt", "*.safetensors")  # to download, inside `path`
+
+
+class Lora(Weights):
+    scale: float = 1.0
+
+
+class Sampling(Settings):
+    sampler: Literal["ddim", "dpm", "euler", "euler-ancestral"]
+    steps: Annotated[int, Field(ge=1, le=500)]
+    guidance: Annotated[float, Field(ge=1)]
+
+
+class Recipe(Settings):
+    adapter_scale: Annotated[float, Field(ge=0)]
+    control_scale: Annotated[float, Field(ge=0)]
+    strength: Annotated[float, Field(gt=0, le=1)]  # how much noise the frame starts from
+    release: Fraction = 0.1  # r of equation 5
+    regional: bool = True
+    backdrop: bool = True
+    reuse_takes: bool = True
+    auditions: Annotated[int, Field(ge=1, le=16)] = 4  # references tried for a lookalike
+
+
+class Wording(Settings):
+    take: Template = "{}"
+    figure: Template = "{}"
+    scenery: Template = "{}"
+    style: Template = "{} style"
+    take_negative: str = ""
+    frame_negative: str = ""
+
+
+class ModelSet(Settings):
+    name: str
+    family: Literal["sd15", "sdxl"]
+    llm: str
+    base: Weights
+    checkpoint: Weights | None = None  # stands in for the base's weights
+    vae: Weights | None = None
+    loras: tuple[Lora, ...] = ()
+    controlnet: Weights
+    adapter: Weights
+    image_encoder: Weights
+    lineart: Weights | None = None  # without weights, lines are found by a filter
+    detector: Weights
+    segmenter: Weights
+    safety_checker: Weights | None = None
+    screen: bool = True
+    take_side: PictureSide
+    frame_side: PictureSide
+    sheet_side: Literal[512, 1024] = 1024
+    takes: Sampling
+    frames: Sampling
+    recipe: Recipe
+    wording: Wording = Wording()
+
+    @model_validator(mode="after")
+    def _can_screen(self) -> Self:
+        if self.screen and not self.safety_checker:
+            raise ValueError("`screen` needs a `safety_checker`")
+        return self
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any setting and any local weights file, so caches never go stale."""
+        parts = [part for part in [*vars(self).values(), *self.loras] if isinstance(part, Weights)]
+        local = [Path(part.source, part.path) for part in parts if Path(part.source).is_absolute()]
+        stats = [file.stat() for path in local for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
+        stamp = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+        return hashlib.sha256(f"{self.model_dump_json(exclude={'name', 'llm'})}{stamp}".encode()).hexdigest()
+
+
+def model_set(name: str | Path) -> ModelSet:
+    """A built-in set by name, or a user's from a TOML file."""
+    name = str(name)
+    try:
+        table = _inherit(_read(Path(name).expanduser())) if name.lower().endswith(".toml") else _built_in(name)
+        return ModelSet.model_validate({**table, "name": name})
+    except ValidationError as error:
+        raise InputError(f"The model set {name} is invalid: {explain(error)}") from None
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return _read(TABLE)
+
+
+def _built_in(name: object) -> dict[str, Any]:
+    if not isinstance(name, str) or name not in _table():
+        raise InputError(f"Unknown model set {name!r}. Choose {', '.join(_table())} or a .toml file.")
+    return _inherit(_table()[name])
+
+
+def _inherit(table: dict[str, Any]) -> dict[str, Any]:
+    merged = _built_in(table["extends"]) if "extends" in table else {}
+    for key, value in table.items():
+        # Another source is other weights: the old revision, variant and path do not apply to it.
+        extends = isinstance(value, dict) and "source" not in value
+        merged[key] = {**merged.get(key, {}), **value} if extends and isinstance(merged.get(key), dict) else value
+    merged.pop("extends", None)
+    return merged
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        table: dict[str, Any] = _anchored(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the model set {path}: {error}") from None
+    return table
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """Make local sources absolute, counting from the file that names them."""
+    if isinstance(value, list):
+        return [_anchored(item, folder) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table = {key: _anchored(item, folder) for key, item in value.items()}
+    if isinstance(source := table.get("source"), str):
+        path = folder / Path(source).expanduser()
+        if path.exists() or source.startswith((".", "~")) or source.endswith((".safetensors", ".ckpt")):
+            table["source"] = str(path.resolve())
+    return table

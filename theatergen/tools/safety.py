@@ -1,0 +1,30 @@
+"""Screen: Stable Diffusion's safety checker, for the pictures of any model."""
+
+from pathlib import Path
+
+import torch
+from diffusers.pipelines.stable_diffusion.safety_checker import StableDiffusionSafetyChecker
+from PIL import Image, ImageOps
+from transformers import CLIPImageProcessor
+
+from theatergen.errors import UnsafePictureError
+
+
+class Screen:
+    def __init__(self, folder: Path, variant: str | None, device: torch.device, dtype: torch.dtype) -> None:
+        self._processor = CLIPImageProcessor.from_pretrained(folder / "feature_extractor")
+        checker = StableDiffusionSafetyChecker.from_pretrained(folder / "safety_checker", variant=variant, dtype=dtype)
+        self._checker = checker.to(device)
+
+    @torch.inference_mode()
+    def check(self, image: Image.Image, subject: str) -> None:
+        # Padded, so that the ends of a wide frame are not cropped out of the checker's sight.
+        square = ImageOps.pad(image, (max(image.size),) * 2)
+        pixels = self._processor(square, return_tensors="pt").pixel_values
+        pixels = pixels.to(self._checker.device, self._checker.dtype)
+        _, flagged = self._checker(clip_input=pixels, images=pixels.clone())
+        if flagged[0]:
+            raise UnsafePictureError(
+                f"The safety checker flagged the picture of {subject!r}, so it was not kept. "
+                "Reword the request, or try another seed."
+            )

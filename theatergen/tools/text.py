@@ -1,0 +1,70 @@
+"""Prompts of any length as text embeddings. CLIP alone would drop all past its 77th token."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Phrases = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Conditioning:
+    """The rows are the negative prompt, if it is used, and then the positive."""
+
+    tokens: Tensor  # [rows, keys, width]
+    owners: Tensor  # [keys]: the prompt that each token belongs to
+    pooled: Tensor | None  # [rows, width], for SDXL
+
+
+class PromptEncoder:
+    def __init__(self, pipeline: Any) -> None:
+        self._pipeline = pipeline
+        self._room = pipeline.tokenizer.model_max_length - 2
+        self._encode = lru_cache(maxsize=128)(self._encode_chunk)
+
+    def encode(self, prompts: Sequence[Phrases], negative: Phrases | None) -> Conditioning:
+        """Lay `prompts` end to end, each beside its own copy of `negative`."""
+        rows: list[list[str]] = [[] for _ in range(1 if negative is None else 2)]
+        owners: list[int] = []
+        for number, prompt in enumerate(prompts):
+            sides = [self.chunks(side) for side in (negative, prompt) if side is not None]
+            length = max(map(len, sides))
+            for row, chunks in zip(rows, sides, strict=True):
+                row += chunks + [""] * (length - len(chunks))
+            owners += [number] * length * (self._room + 2)
+        tokens = torch.cat([torch.cat([self._encode(chunk)[0] for chunk in row], 1) for row in rows])
+        pooled = [vector for row in rows if (vector := self._encode(row[0])[1]) is not None]
+        return Conditioning(tokens, torch.tensor(owners), torch.cat(pooled) if pooled else None)
+
+    def chunks(self, phrases: Phrases) -> list[str]:
+        """Pack phrases into texts that the encoder takes whole, keeping each phrase together."""
+        packed = [""]
+        for piece in (piece for phrase in phrases if phrase for piece in self._pieces(phrase)):
+            joined = f"{packed[-1]}, {piece}" if packed[-1] else piece
+            if self._fits(joined):
+                packed[-1] = joined
+            else:
+                packed.append(piece)
+        return packed
+
+    def _pieces(self, phrase: str) -> Iterator[str]:
+        if self._fits(phrase):
+            yield phrase
+        else:
+            middle = len(phrase) // 2
+            cut = space if (space := phrase.rfind(" ", middle // 2 + 1, middle + 1)) > 0 else middle
+            yield from self._pieces(phrase[:cut])
+            yield from self._pieces(phrase[cut:].lstrip())
+
+    def _fits(self, text: str) -> bool:
+        return len(self._pipeline.tokenizer.tokenize(text, verbose=False)) <= self._room
+
+    def _encode_chunk(self, text: str) -> tuple[Tensor, Tensor | None]:
+        encoded = self._pipeline.encode_prompt(
+            prompt=text, device=self._pipeline.device, num_images_per_prompt=1, do_classifier_free_guidance=False
+        )
+        return encoded[0], encoded[2] if len(encoded) > 2 else None

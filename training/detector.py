@@ -1,0 +1,90 @@
+"""Train the detector on takes, on scenes, and on characters of many sizes pasted over backdrops."""
+
+from random import Random
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+from torchvision.ops import generalized_box_iou_loss
+
+from theatergen.book.phrases import singular
+from theatergen.tools.small_detector import STRIDE, DetectorNetwork, cell_centres
+from training import data
+from training.augment import roughened
+from training.loop import Run, train
+from training.world.pictures import stylise
+from training.world.vocabulary import NOUNS
+
+CLASSES = {noun: number for number, noun in enumerate(NOUNS, 1)}
+IGNORED = -100
+Labelled = tuple[data.Bytes, list[tuple[int, list[float]]]]  # a picture; classes with corners
+
+
+def vocabulary() -> dict[str, int]:
+    return {" ".join(map(singular, word.split())): number for noun, number in CLASSES.items() for word in noun.words}
+
+
+def as_drawn(example: data.Example) -> Labelled:
+    return example.thumbnail, [(CLASSES[a.who.noun], [value / 2 for value in a.corners]) for a in example.actors]
+
+
+def pasted(rng: Random, examples: data.Examples, side: int) -> Labelled:
+    backdrop = rng.choice(examples.backdrops)
+    left, top = (rng.randint(0, len(backdrop.thumbnail) - side) for _ in "xy")
+    picture = Image.fromarray(backdrop.thumbnail[top : top + side, left : left + side])
+    objects: list[tuple[int, list[float]]] = []
+    taken = Image.new("1", picture.size)
+    for take in rng.choices(examples.takes, k=8):
+        size = round(rng.triangular(20, min(120, side), 36))
+        x, y = rng.randint(0, side - size), rng.randint(0, side - size)
+        if take.cutouts is None or np.mean(taken.crop((x, y, x + size, y + size))) > 0.15:
+            continue
+        figure = Image.fromarray(take.cutouts).resize((size, size), Image.Resampling.LANCZOS)
+        picture.paste(stylise(figure.convert("RGB"), backdrop.style.replace("pixel art", "")), (x, y), figure)
+        taken.paste(1, (x, y, x + size, y + size))
+        (actor,) = take.actors
+        corners = [value * size / 128 + origin for value, origin in zip(actor.corners, (x, y, x, y), strict=True)]
+        objects.append((CLASSES[actor.who.noun], corners))
+    return np.asarray(picture), objects
+
+
+def targets(picture: Labelled) -> tuple[Tensor, Tensor]:
+    """For each cell: the object whose middle it is in, or background. Its other cells are ignored."""
+    pixels, objects = picture
+    centres = cell_centres(len(pixels) // STRIDE, len(pixels) // STRIDE)
+    classes, boxes = torch.zeros(len(centres), dtype=torch.long), torch.zeros(len(centres), 4)
+    for number, corners in objects:
+        box = torch.tensor(corners)
+        offsets, size = (centres - (box[:2] + box[2:]) / 2).abs(), box[2:] - box[:2]
+        classes[(offsets < 0.3 * size + 2).all(1) & (classes == 0)] = IGNORED
+        middle = (offsets <= (0.18 * size).clamp(min=STRIDE / 2)).all(1)
+        classes[middle], boxes[middle] = number, box
+    return classes, boxes
+
+
+def main() -> None:
+    run = Run.from_arguments(__doc__, steps=2400)
+    examples, network = data.load(run), DetectorNetwork(vocabulary())
+
+    def losses(rng: Random) -> dict[str, Tensor]:
+        batches = [
+            [as_drawn(take) for take in rng.choices(examples.takes, k=10)] + [pasted(rng, examples, 64) for _ in range(10)],
+            [pasted(rng, examples, 128) for _ in range(5)] if rng.random() < 0.8 else [*map(as_drawn, rng.choices(examples.scenes, k=2))],
+        ]
+        outputs = [network(roughened(rng, [pixels for pixels, _ in batch])) for batch in batches]
+        logits, corners = (torch.cat([part.flatten(0, 1) for part in parts]) for parts in zip(*outputs, strict=True))
+        classes, boxes = map(torch.cat, zip(*(targets(p) for batch in batches for p in batch), strict=True))
+        found = classes > 0
+        return {
+            "class": F.cross_entropy(logits, classes, reduction="sum") / found.sum(),
+            "box": 3 * generalized_box_iou_loss(corners[found], boxes[found], "mean"),
+        }
+
+    train(run, "detector", network, losses, rate=4e-3)
+    network.half().save_pretrained(run.out / "detector")
+
+
+if __name__ == "__main__":
+    main()
