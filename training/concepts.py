@@ -1,12 +1,15 @@
-"""What the UNet is conditioned on: one learnt vector for each thing that a prompt can mean.
+"""What the UNet is conditioned on: one fixed vector for each thing that a prompt can mean.
 
-The text encoder later learns to produce these vectors from words, so a new synonym costs minutes.
+The text encoder learns to produce these vectors from words, so a new synonym costs minutes.
 """
+
+import torch
+from scipy.fft import dct
 
 from training.world.pictures import Actor
 from training.world.vocabulary import COLOURS, NOUNS, POSES, SETTINGS, STYLES
 
-WIDTH = 96
+WIDTH = 144
 NOTHING = 0
 _NAMES = [
     *(("noun", noun.name) for noun in NOUNS),
@@ -16,7 +19,8 @@ _NAMES = [
     *(("setting", setting) for setting in SETTINGS),
 ]
 _IDS = {name: number for number, name in enumerate(_NAMES, 1)}
-COUNT = len(_IDS) + 1
+# Cosines are orthogonal, with the zero mean and unit variance of a text encoder's last layer.
+VECTORS = torch.tensor(dct(torch.eye(WIDTH).numpy(), norm="ortho").T[1 : len(_IDS) + 2]) * WIDTH**0.5
 
 
 def concept(kind: str, name: str | None) -> int:

@@ -1,4 +1,4 @@
-"""Save the VAE, then draw and encode the takes and scenes that the later stages learn from."""
+"""Draw and encode the takes and scenes that the later stages learn from."""
 
 import pickle
 from concurrent.futures import ProcessPoolExecutor
@@ -9,14 +9,13 @@ from random import Random
 
 import numpy as np
 import torch
-
 from diffusers import AutoencoderKL
 from numpy.typing import NDArray
 from PIL import Image
 
 from theatergen.tools.lineart import LineFinder
 from training import vae as vae_stage
-from training.loop import Run, restore
+from training.loop import Run
 from training.world.characters import Floats, identity_code, random_identity
 from training.world.pictures import Actor, Picture, random_pair, random_scene, random_take
 
@@ -50,24 +49,6 @@ def load(run: Run) -> Examples:
         for kind, rows in pickle.loads(path.read_bytes()).items():
             getattr(examples, kind).extend(Example(**row) for row in rows)
     return examples
-
-
-def save_vae(run: Run) -> None:
-    """Centre the latents, and record the scale that gives them unit variance."""
-    vae = vae_stage.build()
-    restore(run, "vae", vae)
-    rng = Random(run.seed)
-    takes = vae.encode(vae_stage.pixels([random_take(rng).image for _ in range(64)]))
-    scenes = vae.encode(vae_stage.pixels([random_scene(rng, 3).image for _ in range(8)]))
-    cells = torch.cat([x.latent_dist.mode().transpose(0, 1).flatten(1) for x in (takes, scenes)], 1)
-    mean = cells.mean(1)
-    vae.quant_conv.bias[: len(mean)] -= mean
-    vae.quant_conv.weight[len(mean) :] = 0
-    vae.quant_conv.bias[len(mean) :] = -16  # trained without a variance
-    vae.post_quant_conv.bias += vae.post_quant_conv.weight.flatten(1) @ mean
-    vae.register_to_config(scaling_factor=round(1 / (cells - mean[:, None]).std().item(), 4))
-    torch.nn.Module.to(vae, torch.float16, memory_format=torch.contiguous_format)
-    vae.save_pretrained(run.out / "base/vae", variant="fp16")
 
 
 def write_shard(run: Run, shard: int) -> None:
@@ -117,8 +98,6 @@ def _lines(image: Image.Image) -> Bytes:
 
 def main() -> None:
     run = Run.from_arguments(f"{__doc__} A step is a shard of 1,120 pictures.", steps=24)
-    if not any(run.work.glob("examples-*.pickle")):
-        save_vae(run)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         list(pool.map(write_shard, repeat(run), range(run.steps)))
 

@@ -70,8 +70,11 @@ def main() -> None:
 
     def losses(rng: Random) -> dict[str, Tensor]:
         batches = [
-            [as_drawn(take) for take in rng.choices(examples.takes, k=10)] + [pasted(rng, examples, 64) for _ in range(10)],
-            [pasted(rng, examples, 128) for _ in range(5)] if rng.random() < 0.8 else [*map(as_drawn, rng.choices(examples.scenes, k=2))],
+            [as_drawn(take) for take in rng.choices(examples.takes, k=10)]
+            + [pasted(rng, examples, 64) for _ in range(10)],
+            [pasted(rng, examples, 128) for _ in range(5)]
+            if rng.random() < 0.8
+            else [*map(as_drawn, rng.choices(examples.scenes, k=2))],
         ]
         outputs = [network(roughened(rng, [pixels for pixels, _ in batch])) for batch in batches]
         logits, corners = (torch.cat([part.flatten(0, 1) for part in parts]) for parts in zip(*outputs, strict=True))

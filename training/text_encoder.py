@@ -16,22 +16,25 @@ from transformers import AutoTokenizer, CLIPTextConfig, CLIPTextModel, CLIPToken
 from theatergen.book.phrases import LINKS
 from training import concepts, screenwriter
 from training.concepts import NOTHING, concept
-from training.loop import Run, restore, train
+from training.loop import Run, train
 from training.talk.words import PLACE_WORDS, QUALITIES, TRAITS, VERBS, plural
-from training.unet import Denoiser
 from training.world.vocabulary import COLOURS, NOUNS, POSES, SETTINGS, STYLES
 
 LENGTH = 32
 Part = list[tuple[str, int]]  # words, each with the concept that it completes
 
 NOUN_WORDS = {form: noun.name for noun in NOUNS for word in noun.words for form in (plural(word), word)}
-KNOWN = {
-    word
-    for table in (COLOURS, POSES, SETTINGS, STYLES)
-    for phrases in (*table.values(), NOUN_WORDS)
-    for phrase in phrases
-    for word in phrase.split()
-} | LINKS | {"figure", "scenery", "style", "a", "an", "the"}
+KNOWN = (
+    {
+        word
+        for table in (COLOURS, POSES, SETTINGS, STYLES)
+        for phrases in (*table.values(), NOUN_WORDS)
+        for phrase in phrases
+        for word in phrase.split()
+    }
+    | LINKS
+    | {"figure", "scenery", "style", "a", "an", "the"}
+)
 COMMON = sorted({*TRAITS, *QUALITIES, *PLACE_WORDS, *(verb[0] for verb in VERBS), "pair", "background"} - KNOWN)
 
 
@@ -153,9 +156,7 @@ def _token_ids(tokenizer: CLIPTokenizer, word: str) -> list[int]:
 
 def main() -> None:
     run = Run.from_arguments(__doc__, steps=2500)
-    denoiser, folder = Denoiser(), run.out / "base"
-    restore(run, "unet", denoiser)
-    vectors = denoiser.meanings(torch.arange(concepts.COUNT))
+    vectors, folder = concepts.VECTORS, run.out / "base"
     if not (run.work / "text_encoder.pt").exists():  # merges of equal count come in any order
         build_tokenizer().save_pretrained(folder / "tokenizer")
     tokenizer = CLIPTokenizer.from_pretrained(folder / "tokenizer")
@@ -177,7 +178,7 @@ def main() -> None:
         output = model(ids).last_hidden_state.float()
         error = (output - vectors[meanings]).square().mean(-1)
         meant = meanings != NOTHING
-        choice = torch.nn.functional.cross_entropy((output @ vectors.T / 6).mT, meanings)
+        choice = torch.nn.functional.cross_entropy((output @ vectors.T / 9).mT, meanings)
         return {"meant": error[meant].mean(), "rest": 4 * error[~meant].mean(), "choice": choice}
 
     train(run, "text_encoder", model, losses, rate=4e-3)

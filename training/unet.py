@@ -1,4 +1,4 @@
-"""Train the UNet together with its IP-Adapter and the concept vectors."""
+"""Train the UNet together with its IP-Adapter."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -61,7 +61,6 @@ class Denoiser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.unet = build_unet()
-        self.concepts = nn.Embedding(concepts.COUNT, concepts.WIDTH)
         self.projection = ImageProjection(CODE_SIZE, concepts.WIDTH, IMAGE_TOKENS)
         self.unet.encoder_hid_proj = MultiIPAdapterImageProjection([self.projection])
         self.unet.register_to_config(encoder_hid_dim_type="ip_image_proj")
@@ -72,10 +71,6 @@ class Denoiser(nn.Module):
                 layer.weight.data *= 0.05  # each block starts close to the identity
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def meanings(self, prompts: Tensor) -> Tensor:
-        """Normalised, as the text encoder's last layer will make them."""
-        return F.layer_norm(self.concepts(prompts), [concepts.WIDTH])
-
     def loss(self, batch: Batch, controlnet: nn.Module | None = None) -> Tensor:
         noise = torch.randn_like(batch.latents)
         noisy = SCHEDULER.add_noise(batch.latents, noise, batch.timesteps)
@@ -84,15 +79,19 @@ class Denoiser(nn.Module):
 
     def predict(self, batch: Batch, noisy: Tensor, controlnet: nn.Module | None = None) -> Tensor:
         noisy = noisy.contiguous(memory_format=torch.channels_last)
-        text = self.meanings(batch.prompts)
+        text = concepts.VECTORS[batch.prompts]
         codes = torch.zeros(len(noisy), CODE_SIZE) if batch.codes is None else batch.codes
         for processor in self.unet.attn_processors.values():
             if isinstance(processor, IPAdapterAttnProcessor2_0):
                 processor.scale = [float(batch.codes is not None)]
-        regions = nullcontext() if batch.shares is None else regional_attention(
-            [self.unet, *filter(None, [controlnet])],
-            batch.shares,
-            torch.arange(text.shape[1]) * batch.shares.shape[1] // text.shape[1],
+        regions = (
+            nullcontext()
+            if batch.shares is None
+            else regional_attention(
+                [self.unet, *filter(None, [controlnet])],
+                batch.shares,
+                torch.arange(text.shape[1]) * batch.shares.shape[1] // text.shape[1],
+            )
         )
         with regions:
             down, mid = None, None
@@ -226,7 +225,7 @@ def random_batch(rng: Random, examples: data.Examples) -> Batch:
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=7000)
+    run = Run.from_arguments(__doc__, steps=6000)
     denoiser, examples = Denoiser(), data.load(run)
 
     def losses(rng: Random) -> dict[str, Tensor]:

@@ -63,6 +63,23 @@ def reconstruction_losses(output: Tensor, target: Tensor) -> dict[str, Tensor]:
     return {"l1": error.abs().mean(), "l2": 4 * error.square().mean(), "edges": 0.5 * edges}
 
 
+@torch.no_grad()
+def save(run: Run, vae: AutoencoderKL) -> None:
+    """Centre the latents, and record the scale that gives them unit variance."""
+    rng = Random(run.seed)
+    takes = vae.encode(pixels([random_take(rng).image for _ in range(64)]))
+    scenes = vae.encode(pixels([random_scene(rng, 3).image for _ in range(8)]))
+    cells = torch.cat([x.latent_dist.mode().transpose(0, 1).flatten(1) for x in (takes, scenes)], 1)
+    mean = cells.mean(1)
+    vae.quant_conv.bias[: len(mean)] -= mean
+    vae.quant_conv.weight[len(mean) :] = 0
+    vae.quant_conv.bias[len(mean) :] = -16  # trained without a variance
+    vae.post_quant_conv.bias += vae.post_quant_conv.weight.flatten(1) @ mean
+    vae.register_to_config(scaling_factor=round(1 / (cells - mean[:, None]).std().item(), 4))
+    torch.nn.Module.to(vae, torch.float16, memory_format=torch.contiguous_format)
+    vae.save_pretrained(run.out / "base/vae", variant="fp16")
+
+
 def main() -> None:
     run = Run.from_arguments(__doc__, steps=4400)
     vae, crops = build(), Crops(run.seed)
@@ -76,6 +93,7 @@ def main() -> None:
         return {**reconstruction_losses(vae.decode(noisy).sample, images), "spread": spread}
 
     train(run, "vae", vae, losses, rate=3e-3)
+    save(run, vae)
 
 
 if __name__ == "__main__":

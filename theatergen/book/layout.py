@@ -153,7 +153,10 @@ class _Program:
             raise BookError(
                 f"These {len(self._boxes)} boxes cannot all fit on the canvas in their order. Use fewer or smaller ones."
             )
-        return [self._changed(box, *change) for box, change in zip(self._boxes, result.x.reshape(-1, 5).tolist(), strict=True)]
+        return [
+            self._changed(box, *change)
+            for box, change in zip(self._boxes, result.x.reshape(-1, 5).tolist(), strict=True)
+        ]
 
     def _changed(self, box: Box, right: float, left: float, down: float, up: float, shrink: float) -> Box:
         x, y = box.centre

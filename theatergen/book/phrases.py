@@ -81,9 +81,7 @@ def _subject(prompt: str) -> list[str]:
             phrase.clear()
         elif word in ("and", ",") and modifies and not ends:
             continue  # "a black and white cat", "a small, shy fox"
-        elif last and (word in LINKS or word in DETERMINERS or not word[0].isalnum()):
-            break
-        elif last and _is_action(word) and (ends or not modifies) and not _leads_noun(word, following, ends):
+        elif (last and (word in LINKS or word in DETERMINERS or not word[0].isalnum())) or (last and _is_action(word) and (ends or not modifies) and not _leads_noun(word, following, ends)):
             break
         elif word not in DETERMINERS and word[0].isalnum():
             phrase.append(word)
@@ -124,7 +122,7 @@ def look_of(prompt: str) -> str:
         return prompt
     before = [word for word in prompt[: found.start()].split() if not _is_action(word.lower())]
     clauses = re.split(r"(?=,|\b(?:\w{2,}ing|asleep|while|with)\b)", prompt[found.end() :])
-    lasting = [c for c in clauses if traits(f"x {c}") and not _starts_with_action(c) or words(c)[:1] == ["with"]]
+    lasting = [c for c in clauses if (traits(f"x {c}") and not _starts_with_action(c)) or words(c)[:1] == ["with"]]
     look = " ".join([*before, found[0], *(clause.strip(" ,") for clause in lasting)])
     return re.sub(r"^an? (?=(\w))", lambda m: "an " if m[1].lower() in "aeiou" else "a ", look)
 

@@ -12,7 +12,7 @@ from theatergen.book.model import MAX_BOXES, MAX_TEXT, Book, Box, Entry
 from theatergen.errors import BookError, explain
 
 FURTHEST = 1e6
-_PUNCTUATION = str.maketrans("“”„‘’，：；（）［］【】｛｝", "\"\"\"'',:;()[][]{}")
+_PUNCTUATION = str.maketrans("“”„‘’，：；（）［］【】｛｝", '"""\'\',:;()[][]{}')
 _NUMBER = r"""\s*["']?[-+.\w]+["']?\s*"""
 # One (prompt, [x, y, w, h], id). No JSON repairer reads a tuple whose prompt holds an apostrophe.
 _TUPLE = re.compile(
@@ -88,7 +88,7 @@ def _parse(text: str) -> Any:
     text = without_thinking(text)
     plain = text.translate(_PUNCTUATION)
     if re.search(r"""\{\s*["']?\w[\w ]*["']?\s*:""", plain):
-        return read_json(text if re.search(r"""\{\s*["'\w][\w ]*["']?\s*:""", text) and "，\"" not in text else plain)
+        return read_json(text if re.search(r"""\{\s*["'\w][\w ]*["']?\s*:""", text) and '，"' not in text else plain)
     labelled = _LABEL.split(plain)
     data: dict[str, Any] = {
         label.lower(): value.strip().split("\n")[0].strip(" `*,\"'") if not value.startswith("\n\n") else ""

@@ -45,7 +45,9 @@ def validate_book(book: Book) -> tuple[Book, list[str]]:
         else:
             background += joint + phrase
     terms = [term.strip() for term in book.negative.split(",")]
-    clashing = [term for term in terms if on_stage(term) and any(stems(term) <= stems(e.prompt) for e in book.characters)]
+    clashing = [
+        term for term in terms if on_stage(term) and any(stems(term) <= stems(e.prompt) for e in book.characters)
+    ]
     repairs += [f"Took {term!r} out of the negative prompt, because it is on stage." for term in clashing]
     negative = ", ".join(term for term in terms if term not in clashing) if clashing else book.negative
     return book.model_copy(update={"background": background, "negative": negative}), repairs
@@ -84,6 +86,8 @@ def _recognise(book: Book, cast: Cast) -> tuple[Book, list[str]]:
         same = [c for c in cast.values() if stems(c.look) == stems(look)]
         if len(same) == 1 and same[0].id not in book.ids and len(stems(look)) > 1:
             known = same[0].id
-            book = book.with_characters([e.model_copy(update={"id": known}) if e.id == id else e for e in book.characters])
+            book = book.with_characters(
+                [e.model_copy(update={"id": known}) if e.id == id else e for e in book.characters]
+            )
             repairs.append(f"Recognised {look!r} as character {known}, not a new character {id}.")
     return book, repairs

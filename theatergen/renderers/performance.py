@@ -46,7 +46,9 @@ class Performance:
     def drawing(self, composite: Composite) -> Drawing:
         models, job = self._models, self._job
         recipe = models.recipe
-        figures = {place: models.wording.figure.format(job.book.characters[place].prompt) for place in sorted(composite.parts)}
+        figures = {
+            place: models.wording.figure.format(job.book.characters[place].prompt) for place in sorted(composite.parts)
+        }
         # Character words outside their masks are what draws stray copies.
         regions = [
             Region([figure, self._scenery, self._style], grown(composite.parts[place], CELL // 2))

@@ -43,7 +43,9 @@ class Rehearsal:
                 cast[id] = self._with_reference(cast[id], cast)
             takes[id, prompt] = self._perform(cast[id], prompt) if cast[id].reference else None
             if not takes[id, prompt]:
-                notes.append(f"{prompt!r} was not found in {ATTEMPTS} takes, so it is left out. Try again, or reword it.")
+                notes.append(
+                    f"{prompt!r} was not found in {ATTEMPTS} takes, so it is left out. Try again, or reword it."
+                )
         cutouts = self._cut_out([take for take in takes.values() if take])
         found = [takes.get((entry.id, entry.prompt)) for entry in self._job.book.characters]
         return Rehearsed(cast=cast, cutouts=tuple(take and cutouts[take] for take in found), notes=tuple(notes))
@@ -84,7 +86,9 @@ class Rehearsal:
         if recipe.reuse_takes and (own := self._cache.get(self._key("shows", character.reference, prompt))):
             return Take(own["image"], Box(*own["box"]), own["seed"])
         seed = self._seed(character.seed or 0)
-        return self._take(prompt, seed if recipe.reuse_takes else derive_seed(seed, self._job.turn), character.reference)
+        return self._take(
+            prompt, seed if recipe.reuse_takes else derive_seed(seed, self._job.turn), character.reference
+        )
 
     def _seed(self, seed: int) -> int:
         return derive_seed(seed, "again", self._job.attempt) if self._job.attempt else seed

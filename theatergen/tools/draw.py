@@ -119,8 +119,12 @@ class Painter:
         prompts = [drawing.prompt, *(region.prompt for region in drawing.regions)]
         text = self.prompts.encode(prompts, drawing.negative if guided else None)
         predict = self._predictor(drawing, text)
-        regions = nullcontext() if not drawing.regions else regional_attention(
-            [unet, self.controlnet], self._shares(drawing.regions, len(text.tokens)), text.owners
+        regions = (
+            nullcontext()
+            if not drawing.regions
+            else regional_attention(
+                [unet, self.controlnet], self._shares(drawing.regions, len(text.tokens)), text.owners
+            )
         )
         with regions:
             for step, timestep in enumerate(timesteps):
@@ -142,16 +146,24 @@ class Painter:
         added: dict[str, Any] = {"image_embeds": [references]}
         if text.pooled is not None:
             width, height = drawing.size
-            added |= {"text_embeds": text.pooled, "time_ids": text.tokens.new_tensor([[height, width, 0, 0, height, width]] * rows)}
+            added |= {
+                "text_embeds": text.pooled,
+                "time_ids": text.tokens.new_tensor([[height, width, 0, 0, height, width]] * rows),
+            }
         lines = self._pixels(drawing.lines.image).expand(rows, -1, -1, -1) if drawing.lines else None
 
         def predict(latents: Tensor, timestep: Tensor) -> Tensor:
             inputs = (latents.expand(rows, -1, -1, -1), timestep, text.tokens)
             down, mid = None, None
             if drawing.lines:
-                down, mid = self.controlnet(*inputs, lines, drawing.lines.scale, added_cond_kwargs=added, return_dict=False)
+                down, mid = self.controlnet(
+                    *inputs, lines, drawing.lines.scale, added_cond_kwargs=added, return_dict=False
+                )
             output: Tensor = self.pipeline.unet(
-                *inputs, added_cond_kwargs=added, down_block_additional_residuals=down, mid_block_additional_residual=mid
+                *inputs,
+                added_cond_kwargs=added,
+                down_block_additional_residuals=down,
+                mid_block_additional_residual=mid,
             ).sample
             return output if rows == 1 else output[:1].lerp(output[1:], drawing.sampling.guidance)
 

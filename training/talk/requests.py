@@ -156,12 +156,19 @@ def hold(s: Situation) -> Request:
 def leave(s: Situation) -> Request:
     rng, who = s.rng, s.pick()
     if len(s.here) > 1 and len(s.used) == 1 and rng.random() < 0.12:
-        text = say(rng, "[keep only|just keep|remove everything except|I only want|everyone but] {o}", o=s.refer(who, pronoun=False))
+        text = say(
+            rng,
+            "[keep only|just keep|remove everything except|I only want|everyone but] {o}",
+            o=s.refer(who, pronoun=False),
+        )
         text += " leaves" * text.startswith("everyone")
         return text, [f"remove {other.label}" for other in s.here if other is not who]
     if rng.random() < 0.4:
-        template = OPENERS + """ {o} [leaves|goes home|runs away|flies off|wandered off|disappears|is gone|vanished|
+        template = (
+            OPENERS
+            + """ {o} [leaves|goes home|runs away|flies off|wandered off|disappears|is gone|vanished|
             walks away|slipped away|left|has to go|can go|swims away|heads out|says goodbye and leaves|ran off]"""
+        )
         words = s.refer(who, subject=True)
     else:
         template = """[[remove|delete|get rid of|erase|lose|drop|take away|ditch|take out|no more|scrap] {o}|
@@ -182,8 +189,12 @@ def come_back(s: Situation) -> Request:
     template = """[[bring|put|add|get] {o} back|[bring back|restore|I want|let's see] {o} [again|from before|]|
         I miss {o}, bring {them} back|can we have {o} back]"""
     if subject:
-        template = OPENERS + " {o} [comes back|returns|is back|came back|reappears|shows up again|came home|rejoins them]"
-    text = say(s.rng, template + " {place}", o=s.refer(who, subject), them="them" if who.count > 1 else "it", place=place)
+        template = (
+            OPENERS + " {o} [comes back|returns|is back|came back|reappears|shows up again|came home|rejoins them]"
+        )
+    text = say(
+        s.rng, template + " {place}", o=s.refer(who, subject), them="them" if who.count > 1 else "it", place=place
+    )
     s.arrive(who)
     return text, [f"return {who.label}", *cues]
 
@@ -220,10 +231,15 @@ def action(s: Situation) -> Request:
         template = f"[{both}|{both}|{named}] [{do}|{did}|are {doing}]"
         return say(rng, f"[{template}|make [everyone|them all] {do}]"), [f"do {o.label} = {doing}" for o in group]
     if rng.random() < 0.55:
-        template = OPENERS + f" {{o}} [{does}|{does}|{did}|{did}|is {doing}|was {doing}|should {do}|decides to {do}] [||||happily|again|for a while]"
+        template = (
+            OPENERS
+            + f" {{o}} [{does}|{does}|{did}|{did}|is {doing}|was {doing}|should {do}|decides to {do}] [||||happily|again|for a while]"
+        )
         text = say(rng, template, o=s.refer(who, subject=True))
     else:
-        text = say(rng, f"[[make|have|let] {{o}} {do}|[show|I want|draw] {{o}} {doing}|get {{o}} to {do}]", o=s.refer(who))
+        text = say(
+            rng, f"[[make|have|let] {{o}} {do}|[show|I want|draw] {{o}} {doing}|get {{o}} to {do}]", o=s.refer(who)
+        )
     place, cues = _where(s, who) if rng.random() < 0.15 else ("", [])
     return f"{text} {place}".strip(), [f"do {who.label} = {doing}", *cues]
 
@@ -278,9 +294,15 @@ def count(s: Situation) -> Request:
         template = "[add|give me|] {d} more {some}" if total > who.count else "[remove|take away|eat] {d} of the {all}"
     elif total < who.count:
         template = f"[{template}|[only|just|keep only|leave just] {{n}} {{things}}]"
-    numbers = {"n": rng.choice([NUMBERS[total - 1]] * 4 + [str(total)]), "old": NUMBERS[who.count - 1], "d": NUMBERS[change - 1]}
+    numbers = {
+        "n": rng.choice([NUMBERS[total - 1]] * 4 + [str(total)]),
+        "old": NUMBERS[who.count - 1],
+        "d": NUMBERS[change - 1],
+    }
     some = plural(who.word) if change > 1 else who.word
-    return say(rng, template, things=things, some=some, all=plural(who.word), **numbers), [f"count {who.label} = {total}"]
+    return say(rng, template, things=things, some=some, all=plural(who.word), **numbers), [
+        f"count {who.label} = {total}"
+    ]
 
 
 def name(s: Situation) -> Request:
@@ -301,7 +323,9 @@ def scene(s: Situation) -> Request:
         [the next day|later|afterwards|] [they|we|{who}] [go|went|travel|head|walked|set off] to {place}|
         make [it|the background] {place} [|instead]|[how about|what about|try] {place} [instead|as the background]]"""
     if s.rng.random() < 0.08:
-        return say(s.rng, "[night falls|make it night|it gets dark and night comes|now it's nighttime]"), ["scene night"]
+        return say(s.rng, "[night falls|make it night|it gets dark and night comes|now it's nighttime]"), [
+            "scene night"
+        ]
     return say(s.rng, template, place=place, phrase=phrase, who=who), cues
 
 
@@ -309,7 +333,9 @@ def style(s: Situation) -> Request:
     look = say(s.rng, "[pencil sketch|pencil sketch|pixel art|pixel art|watercolor|cartoon|oil painting|anime|sketch]")
     template = """[[make it|turn it into|redo it as|render everything as|can I see it as|draw this as|convert it to] {a}|
         [switch to|use|go with|try|change the style to|back to] {s} [|style]|[|do it|same picture|all of it] in {s} [|style]|{s} [please|version|look]]"""
-    return say(s.rng, template, s=look, a=look if look.endswith(("art", "anime")) else with_article(look)), [f"style {look}"]
+    return say(s.rng, template, s=look, a=look if look.endswith(("art", "anime")) else with_article(look)), [
+        f"style {look}"
+    ]
 
 
 def backdrop_detail(s: Situation) -> Request:
@@ -369,7 +395,9 @@ def _request(s: Situation) -> Request:
         text += rng.choice([" and ", " and ", ", and ", ", then ", ". ", ", ", ". Also ", "; "]) + more
         cues += further
     if rng.random() < 0.3:
-        text = say(rng, "[now|please|ok|can you|could you|actually,|nice! now|hmm,|great,|and|let's|oh, and] {t}", t=text)
+        text = say(
+            rng, "[now|please|ok|can you|could you|actually,|nice! now|hmm,|great,|and|let's|oh, and] {t}", t=text
+        )
     return text + rng.choice([""] * 12 + [" please", " now", ", thanks", " for me"]), cues
 
 

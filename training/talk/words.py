@@ -36,8 +36,11 @@ TRAITS = """little small tiny big fluffy old young shy brave curious happy grump
     clever cute wise hungry fierce cheerful lonely chubby tall majestic timid elegant scruffy""".split()
 QUALITIES = "little small big old shiny new lovely huge fancy tiny round wooden plain battered".split()
 PLACE_WORDS = "quiet sunny busy misty peaceful bright cosy dark vast green windy lovely old sandy empty".split()
-PLACES = [word for words in SETTINGS.values() for word in words[:2]] + """garden jungle cave castle classroom
+PLACES = (
+    [word for words in SETTINGS.values() for word in words[:2]]
+    + """garden jungle cave castle classroom
     harbour market pond river field bedroom attic swamp stadium station island bakery village""".split()
+)
 PLACES = [p for p in PLACES if p not in ("plain", "empty", "snowy", "midnight", "night", "space", "dusk")]
 PLACES += ["city street", "living room", "snowy field", "pine forest", "mountain valley"]
 # What is being done: as a participle, a third person, a past and an order.

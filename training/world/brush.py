@@ -100,6 +100,5 @@ class Brush:
         """Evenly spread places that are the same in every painting of a setting."""
         fixed = Random(seed)
         return [
-            ((k + fixed.random()) * 100 / count, top + (k * 0.618 + seed) % 1 * (bottom - top))
-            for k in range(count)
+            ((k + fixed.random()) * 100 / count, top + (k * 0.618 + seed) % 1 * (bottom - top)) for k in range(count)
         ]
