@@ -16,5 +16,6 @@ class LineFinder:
 
     def lines(self, image: Image.Image) -> Image.Image:
         side = min(image.size)
-        found: Image.Image = self._detector(image, detect_resolution=side, image_resolution=side)
+        resolution = {"image_resolution": side} if isinstance(self._detector, LineartDetector) else {}
+        found: Image.Image = self._detector(image, detect_resolution=side, **resolution)
         return found.convert("RGB").resize(image.size)
