@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from theatergen.book.cues import Direction
+from theatergen.book.cues import Direction, Relation
 from theatergen.book.labels import labels, likely_away
 from theatergen.book.model import Size, Stage
 from theatergen.errors import BookError, explain
@@ -48,6 +48,25 @@ def write_stage(stage: Stage, text: str) -> str:
         "User": text.translate(str.maketrans("’‘“”", "''\"\"")),
     }
     return ". ".join(f"{heading}: {content}" for heading, content in parts.items() if content)
+
+
+def pattern(stage: Stage) -> str:
+    """A regular expression for the replies that can be read. Until a `new`, only known labels can be named."""
+    label, words = r"[^ ;=<]+", r"[^ ;=<][^;=<]*"
+    known = [name for name in labels(stage.cast).values() if name.isalnum()]
+    enter = f"new (({'|'.join(get_args(Size))}) )?{label} = {words}"
+
+    def cue(who: str) -> str:
+        forms = [
+            f"(return|remove|bigger|smaller) {who}",
+            f"(look|do|name) {who} = {words}",
+            f"count {who} = [1-9][0-9]?",
+            f"put {who} ({'|'.join(get_args(Relation))})( {who}){{0,2}}",
+        ]
+        return f"({'|'.join([*forms * (who != '()'), f'(scene|style|exclude) {words}'])})"
+
+    before, after = cue(f"({'|'.join(known)})"), f"({cue(label)}|{enter})"
+    return f" (undo|retry|reply {words}|({before}; )*({before}|{enter}(; {after})*))"
 
 
 def read_cues(reply: str) -> Direction:

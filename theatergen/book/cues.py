@@ -62,7 +62,7 @@ class Place(Frozen):
     cue: Literal["place"] = "place"
     who: Words
     where: Relation
-    of: list[Words] = []
+    of: tuple[Words, ...] = ()
 
 
 class Resize(Frozen):
@@ -105,4 +105,4 @@ Cue = CharacterCue | Scenery | Reply | Rewind
 class Direction(Frozen):
     """The cues for one turn, in the order in which they apply."""
 
-    cues: list[Cue]
+    cues: list[Annotated[Cue, Field(discriminator="cue")]]

@@ -1,8 +1,10 @@
 """The prompt book (equation 1 of TheaterGen), the cast, and the two together."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from theatergen.book.phrases import kind
 
 MAX_BOXES = 32
 MAX_SIDE = 2048
@@ -84,6 +86,10 @@ class Book(Frozen):
     def ids(self) -> list[int]:
         return list(dict.fromkeys(entry.id for entry in self.characters))
 
+    def to_dict(self) -> dict[str, Any]:
+        characters = [entry.model_dump(mode="json", exclude_defaults=True) for entry in self.characters]
+        return {**self.model_dump(mode="json", exclude={"characters"}), "characters": characters}
+
     def with_characters(self, characters: list[Entry]) -> "Book":
         return self.model_copy(update={"characters": tuple(characters)})
 
@@ -101,7 +107,11 @@ class Character(Frozen):
     first_reference: str | None = None
 
     def with_look(self, look: str) -> "Character":
-        return self if look == self.look else self.model_copy(update={"look": look, "reference": None})
+        if look == self.look:
+            return self
+        # A frog's reference is no guide to the prince that it turns into.
+        forgotten = ["reference"] if kind(look) == kind(self.look) else ["reference", "first_reference", "seed"]
+        return self.model_copy(update={"look": look, **dict.fromkeys(forgotten)})
 
 
 Cast = dict[int, Character]

@@ -38,8 +38,12 @@ class ImageStore:
         return key
 
     def get(self, key: str) -> Image.Image:
-        try:
-            with Image.open(self.path(key)) as image:
-                return image.copy()
-        except OSError as error:
-            raise StoreError(f"The stored picture {self.path(key)} is missing or damaged.") from error
+        return read_image(self.path(key))
+
+
+def read_image(path: Path) -> Image.Image:
+    try:
+        with Image.open(path) as image:
+            return image.copy()
+    except OSError as error:
+        raise StoreError(f"The stored picture {path} is missing or damaged.") from error

@@ -68,6 +68,14 @@ class Ledger:
             row = connection.execute(select(jobs).filter_by(**self._jobs, key=key, status="done")).first()
             return None if row is None else Outcome(turn=_turn(connection, row.turn), reply=row.reply)
 
+    def bookmark(self, key: str) -> Outcome:
+        """Where the head was when this was first called with `key`."""
+        with self._database.transaction(write=True) as connection:
+            row = connection.execute(select(jobs.c.turn).filter_by(**self._jobs, key=key)).first()
+            turn = row.turn if row else self._column(connection, "head")
+            self._set_job(connection, key, status="done", turn=turn)
+            return Outcome(turn=_turn(connection, turn))
+
     @contextmanager
     def job(self, key: str) -> Iterator[None]:
         """Record a turn in flight. Unless `commit` finishes it, it leaves no row."""

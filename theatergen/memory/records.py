@@ -19,6 +19,7 @@ class Picture(Frozen):
     # For each entry of the book, its cut-out, whose transparency is its mask.
     cutouts: tuple[str | None, ...] = ()
     models: str
+    fingerprint: str  # of the model set
     notes: tuple[str, ...] = ()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from theatergen.book.model import Book, Cast, Frozen
+from theatergen.memory.records import Picture, Turn
 
 
 class Job(Frozen):
@@ -12,6 +13,13 @@ class Job(Frozen):
     seed: int
     turn: int
     attempt: int = 0  # how often this turn has been tried again
+    parent: Turn | None = None
+
+    def earlier(self, fingerprint: str) -> tuple[Book, Picture] | None:
+        """The frame before, if what has not changed since can be kept from it."""
+        if self.attempt or not (self.parent and self.parent.picture) or self.parent.book.style != self.book.style:
+            return None
+        return (self.parent.book, self.parent.picture) if self.parent.picture.fingerprint == fingerprint else None
 
 
 class Rehearsed(Frozen):

@@ -40,7 +40,12 @@ class Performance:
             cutouts = [self._images.get(key) if key else None for key in rehearsed.cutouts]
             image = self._draw(self.drawing(compose(self._book, cutouts, canvas)), "the frame")
         return Picture(
-            image=image, backdrop=backdrop, cutouts=rehearsed.cutouts, models=self._models.name, notes=rehearsed.notes
+            image=image,
+            backdrop=backdrop,
+            cutouts=rehearsed.cutouts,
+            models=self._models.name,
+            fingerprint=self._models.fingerprint,
+            notes=rehearsed.notes,
         )
 
     def drawing(self, composite: Composite) -> Drawing:
@@ -69,6 +74,10 @@ class Performance:
 
     def _backdrop(self) -> str:
         """The empty scene, drawn once, so that the place stays the same from turn to turn."""
+        if earlier := self._job.earlier(self._models.fingerprint):
+            book, picture = earlier
+            if picture.backdrop and book.with_characters([]) == self._book.with_characters([]):
+                return picture.backdrop
         seed = derive_seed(self._job.seed, "backdrop", self._job.attempt)
         prompt = [self._scenery, self._style]
         key = digest(self._models.fingerprint, "backdrop", prompt, self._negative, self._size, seed)

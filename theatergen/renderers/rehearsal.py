@@ -31,8 +31,9 @@ class Rehearsal:
     def run(self) -> Rehearsed:
         cast = dict(self._job.cast)
         takes: dict[tuple[int, str], Take | None] = {}
+        cutouts = self._unchanged()
         notes = []
-        for id, prompt in sorted({(entry.id, entry.prompt) for entry in self._job.book.characters}):
+        for id, prompt in sorted({(entry.id, entry.prompt) for entry in self._job.book.characters} - cutouts.keys()):
             if not self._tools.detector.knows(prompt):
                 notes.append(
                     f"The {self._models.name} models do not know what {prompt!r} looks like, so it is left out. "
@@ -46,9 +47,18 @@ class Rehearsal:
                 notes.append(
                     f"{prompt!r} was not found in {ATTEMPTS} takes, so it is left out. Try again, or reword it."
                 )
-        cutouts = self._cut_out([take for take in takes.values() if take])
-        found = [takes.get((entry.id, entry.prompt)) for entry in self._job.book.characters]
-        return Rehearsed(cast=cast, cutouts=tuple(take and cutouts[take] for take in found), notes=tuple(notes))
+        cut = self._cut_out([take for take in takes.values() if take])
+        cutouts |= {role: cut[take] for role, take in takes.items() if take}
+        placed = tuple(cutouts.get((entry.id, entry.prompt)) for entry in self._job.book.characters)
+        return Rehearsed(cast=cast, cutouts=placed, notes=tuple(notes))
+
+    def _unchanged(self) -> dict[tuple[int, str], str]:
+        """The cut-outs of the frame before, by id and prompt. They may come from a retry, which no key would find."""
+        earlier = self._job.earlier(self._models.fingerprint)
+        if not (earlier and self._models.recipe.reuse_takes):
+            return {}
+        entries = zip(earlier[0].characters, earlier[1].cutouts, strict=True)
+        return {(e.id, e.prompt): cutout for e, cutout in entries if cutout and self._job.cast[e.id].reference}
 
     def _with_reference(self, character: Character, cast: Cast) -> Character:
         """Equation 3. A changed look starts from the first reference and its noise, so little else changes."""

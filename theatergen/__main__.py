@@ -1,0 +1,3 @@
+from theatergen.interfaces.cli import main
+
+main(prog_name="theatergen")

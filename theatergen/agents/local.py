@@ -1,0 +1,57 @@
+"""A Screenwriter on an instruct model in this process, decoding under the cue schema."""
+
+import threading
+
+import llguidance.hf
+import torch
+from llguidance import LLMatcher
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from theatergen.agents.briefing import cue_schema, messages, read_reply
+from theatergen.agents.grammar import Constraint
+from theatergen.agents.screenwriter import Brief, Draft, InvalidReplyError
+from theatergen.errors import LLMError
+from theatergen.tools.model_sets import Weights
+from theatergen.tools.weights import enough_memory, gigabytes, opened
+
+MOST_TOKENS = 1024
+ROOMY = 30  # GB of GPU memory that hold a language model beside the image models
+FILES = ("*.json", "*.txt", "*.jinja", "*.model", "model*.safetensors")
+ADVICE = "Choose another with `--llm`; `--models pocket` runs without them."
+
+
+class LocalScreenwriter:
+    def __init__(self, source: str, device: torch.device) -> None:
+        with opened("language model", Weights(source=source, files=FILES), ADVICE) as folder:
+            self._tokenizer = AutoTokenizer.from_pretrained(folder)
+            if not self._tokenizer.chat_template:
+                raise ValueError("it has no chat template, so it is not an instruct model")
+            self._model = AutoModelForCausalLM.from_pretrained(folder, dtype="auto")
+            if sum(weight.numel() for weight in self._model.parameters()) < 1e9:
+                self._model.float()  # faster on a CPU, where the memory can be spared
+            self._tokens = llguidance.hf.from_tokenizer(
+                self._tokenizer,
+                n_vocab=self._model.get_output_embeddings().out_features,
+                eos_token=self._model.generation_config.eos_token_id,
+            )
+            self._model.to(device if gigabytes(device) >= ROOMY or device.type == "mps" else "cpu")
+        spacing = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+        self._grammar = LLMatcher.grammar_from_json_schema(cue_schema(), overrides=spacing)  # type: ignore[arg-type]
+        self._lock = threading.Lock()
+
+    def write(self, brief: Brief) -> Draft:
+        with self._lock, enough_memory():
+            inputs = self._tokenizer.apply_chat_template(
+                messages(brief), add_generation_prompt=True, enable_thinking=False, return_tensors="pt"
+            ).to(self._model.device)
+            length = inputs.input_ids.shape[1]
+            if length + MOST_TOKENS > getattr(self._model.config, "max_position_embeddings", torch.inf):
+                raise LLMError(f"The turn makes a prompt of {length:,} tokens, too long for this language model.")
+            constraint = Constraint(self._tokens, self._grammar)
+            output = self._model.generate(
+                **inputs, logits_processor=[constraint], max_new_tokens=MOST_TOKENS, do_sample=False
+            )[0, length:]
+            reply = self._tokenizer.decode(output, skip_special_tokens=True)
+        if len(output) == MOST_TOKENS:
+            raise InvalidReplyError(reply, "The reply was cut off. Be brief.")
+        return read_reply(reply)

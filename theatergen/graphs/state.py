@@ -1,0 +1,50 @@
+"""What the turn graph is given: state that changes, and a context of things that do not serialise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from theatergen.agents.screenwriter import Rejection, Screenwriter
+from theatergen.book.cues import Direction
+from theatergen.book.model import Book, Frozen, Stage
+from theatergen.memory.cache import Cache
+from theatergen.memory.ledger import Ledger
+from theatergen.memory.records import Outcome, Picture, Turn
+from theatergen.renderers.job import Rehearsed, Report
+
+if TYPE_CHECKING:
+    from theatergen.tools.toolbox import Toolbox
+
+
+class TurnState(Frozen):
+    key: str  # the job's idempotency key
+    seed: int
+    head: Turn | None  # as it was when the turn was planned
+    parent: Turn | None
+    stage: Stage  # what the turn starts from; `staged` is what it makes of that
+    text: str
+    prose: bool = False
+    plan: Direction | Book | None = None
+    reply: str = ""  # the plan as the Screenwriter wrote it; empty for a ready-made book
+    rejected: tuple[Rejection, ...] = ()
+    repairs: tuple[str, ...] = ()
+    attempt: int = 0
+    staged: Stage | None = None
+    rehearsed: Rehearsed | None = None
+    picture: Picture | None = None
+    outcome: Outcome | None = None  # set early by a request that makes no turn
+
+    @property
+    def number(self) -> int:
+        return self.parent.number + 1 if self.parent else 1
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Models are behind functions, so that a turn loads only those it needs."""
+
+    ledger: Ledger
+    cache: Cache
+    screenwriter: Callable[[], Screenwriter]
+    tools: "Callable[[], Toolbox] | None"  # None plans without drawing
+    report: Report

@@ -1,0 +1,191 @@
+"""The turn graph: screenwriter → validate_book → repair_layout → rehearsal → performance → commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+
+from theatergen.agents.screenwriter import RECENT_TURNS, Brief, InvalidReplyError, Rejection
+from theatergen.book import cues, layout, sense
+from theatergen.book.directing import apply_cues
+from theatergen.book.model import Book, Stage
+from theatergen.errors import BookError, LLMError
+from theatergen.graphs.state import Crew, TurnState
+from theatergen.memory.ledger import Ledger
+from theatergen.memory.records import Outcome, Turn
+from theatergen.renderers.job import Job, Progress
+
+if TYPE_CHECKING:
+    from theatergen.tools.toolbox import Toolbox
+
+MOST_DRAFTS = 3
+UNCHANGED = "Nothing in the picture changes."
+Update = dict[str, Any]
+
+
+def screenwriter(state: TurnState, runtime: Runtime[Crew]) -> Update:
+    crew = runtime.context
+    if len(state.rejected) == MOST_DRAFTS:
+        raise LLMError(
+            f"The Screenwriter gave no usable answer in {MOST_DRAFTS} tries. "
+            f"The last: {state.rejected[-1].reason} Try other words, or another model."
+        )
+    crew.report(Progress("screenwriter"))
+    recent = tuple(turn.text for turn in crew.ledger.lineage(state.parent, RECENT_TURNS) if turn.text)
+    brief = Brief(stage=state.stage, text=state.text, recent=recent, prose=state.prose, rejected=state.rejected)
+    try:
+        draft = crew.screenwriter().write(brief)
+    except InvalidReplyError as error:
+        return {"rejected": (*state.rejected, error.rejection)}
+    return {"plan": draft.plan, "reply": draft.reply}
+
+
+def validate_book(state: TurnState, runtime: Runtime[Crew]) -> Update:
+    assert state.plan
+    try:
+        if isinstance(state.plan, Book):
+            staged, repairs = sense.cast_book(state.stage, state.plan)
+        elif aside := _aside(state, state.plan, runtime.context.ledger):
+            return aside
+        else:
+            staged, repairs = apply_cues(state.stage, state.plan.cues), []
+        book, more = sense.validate_book(staged.book)
+    except BookError as error:
+        return _sent_back(state, error)
+    if state.prose and book == state.stage.book:
+        return {"outcome": Outcome(turn=state.parent, reply=UNCHANGED)}
+    return {"staged": staged.model_copy(update={"book": book}), "repairs": (*state.repairs, *repairs, *more)}
+
+
+def repair_layout(state: TurnState) -> Update:
+    assert state.staged
+    try:
+        book, repairs = layout.repair_layout(state.staged.book, settled=state.stage.book.characters)
+    except BookError as error:
+        return _sent_back(state, error)
+    return {"staged": state.staged.model_copy(update={"book": book}), "repairs": (*state.repairs, *repairs)}
+
+
+def rehearsal(state: TurnState, runtime: Runtime[Crew]) -> Update:
+    crew = runtime.context
+    crew.report(Progress("rehearsal", "loading models"))
+    assert crew.tools
+    with _exclusive(tools := crew.tools()):
+        from theatergen.renderers.rehearsal import Rehearsal  # torch, which planning does without
+
+        return {"rehearsed": Rehearsal(tools, crew.cache, _job(state), crew.report).run()}
+
+
+def performance(state: TurnState, runtime: Runtime[Crew]) -> Update:
+    from theatergen.renderers.performance import Performance
+
+    crew = runtime.context
+    assert crew.tools and state.rehearsed
+    with _exclusive(tools := crew.tools()):
+        return {"picture": Performance(tools, crew.cache, _job(state), crew.report).run(state.rehearsed)}
+
+
+def commit(state: TurnState, runtime: Runtime[Crew]) -> Update:
+    """The only node that writes to the story."""
+    runtime.context.report(Progress("commit"))
+    outcome, cast = state.outcome, None
+    if not outcome:
+        assert state.staged
+        cast = (state.rehearsed or state.staged).cast
+        turn = Turn(
+            parent=state.parent.id if state.parent else None,
+            number=state.number,
+            text=state.text,
+            book=state.staged.book,
+            focus=state.staged.focus,
+            repairs=state.repairs,
+            attempt=state.attempt,
+            picture=state.picture,
+        )
+        outcome = Outcome(turn=turn)
+    runtime.context.ledger.commit(state.key, state.head, outcome, cast, state.seed)
+    return {"outcome": outcome}
+
+
+def _aside(state: TurnState, direction: cues.Direction, ledger: Ledger) -> Update | None:
+    """What becomes of a direction that is words, an undo or a retry."""
+    rewinds = [cue.cue for cue in direction.cues if isinstance(cue, cues.Rewind) and not state.prose]
+    if any(isinstance(cue, cues.CharacterCue | cues.Scenery) for cue in direction.cues):
+        if rewinds:
+            raise BookError(f"`{rewinds[0]}` must be the only cue. Give the changes that reach the goal instead.")
+        return None
+    last = state.parent
+    if not rewinds:
+        words = " ".join(cue.text for cue in direction.cues if isinstance(cue, cues.Reply))
+        return {"outcome": Outcome(turn=last, reply=words or UNCHANGED)}
+    if not last:
+        return {"outcome": Outcome(turn=None, reply="There is no picture yet.")}
+    before = ledger.turn(last.parent)
+    if rewinds[0] == "undo":
+        return {"outcome": Outcome(turn=before)}
+    staged = _without_new_references(state.stage, ledger.stage(before))
+    return {"parent": before, "text": last.text, "staged": staged, "attempt": last.attempt + 1, "repairs": last.repairs}
+
+
+def _without_new_references(stage: Stage, before: Stage) -> Stage:
+    """Whoever got a look in the turn that is tried again is drawn anew, and the others stay themselves."""
+    cast = dict(stage.cast)
+    for id in stage.book.ids:
+        if cast[id].reference != (before.cast[id].reference if id in before.cast else None):
+            derived = cast[id].first_reference != cast[id].reference
+            forgotten = ("reference",) if derived else ("reference", "first_reference", "seed")
+            cast[id] = cast[id].model_copy(update=dict.fromkeys(forgotten))
+    return stage.model_copy(update={"cast": cast})
+
+
+def _sent_back(state: TurnState, error: BookError) -> Update:
+    if not state.reply:
+        raise error
+    rejected = (*state.rejected, Rejection(reply=state.reply, reason=str(error)))
+    return {"rejected": rejected, "plan": None, "staged": None, "repairs": ()}
+
+
+@contextmanager
+def _exclusive(tools: "Toolbox") -> Iterator[None]:
+    from theatergen.tools.weights import enough_memory
+
+    with tools.lock, enough_memory():
+        yield
+
+
+def _job(state: TurnState) -> Job:
+    assert state.staged
+    book, cast = state.staged.book, state.staged.cast
+    return Job(book=book, cast=cast, seed=state.seed, turn=state.number, attempt=state.attempt, parent=state.parent)
+
+
+def _to_plan(state: TurnState) -> Literal["screenwriter", "validate_book"]:
+    return "validate_book" if state.plan else "screenwriter"
+
+
+def _after_validation(state: TurnState) -> Literal["screenwriter", "repair_layout", "commit"]:
+    return "commit" if state.outcome else "repair_layout" if state.staged else "screenwriter"
+
+
+def _after_repair(state: TurnState, runtime: Runtime[Crew]) -> Literal["screenwriter", "rehearsal", "commit"]:
+    return "screenwriter" if not state.staged else "rehearsal" if runtime.context.tools else "commit"
+
+
+@cache
+def turn_graph() -> CompiledStateGraph[TurnState, Crew, TurnState, TurnState]:
+    graph = StateGraph(TurnState, context_schema=Crew)
+    for node in (screenwriter, validate_book, repair_layout, rehearsal, performance, commit):
+        graph.add_node(node)  # type: ignore[call-overload]
+    graph.add_conditional_edges(START, _to_plan)
+    graph.add_conditional_edges("screenwriter", _to_plan)
+    graph.add_conditional_edges("validate_book", _after_validation)
+    graph.add_conditional_edges("repair_layout", _after_repair)
+    graph.add_edge("rehearsal", "performance")
+    graph.add_edge("performance", "commit")
+    graph.add_edge("commit", END)
+    # The ledger is the memory. Without `False`, a host graph would lend this one its checkpointer.
+    return graph.compile(checkpointer=False, name="turn")

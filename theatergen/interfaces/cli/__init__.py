@@ -1,0 +1,5 @@
+"""The `theatergen` command."""
+
+from theatergen.interfaces.cli.commands import app as main
+
+__all__ = ["main"]

@@ -1,0 +1,170 @@
+"""One story: its turns, its cast, and every way to move it on."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from theatergen.agents.prose import StoryMessage, narration
+from theatergen.book.model import Book
+from theatergen.book.script import Line
+from theatergen.errors import ConflictError, InputError
+from theatergen.frame import CastMember, Frame
+from theatergen.graphs.state import Crew, TurnState
+from theatergen.memory.cache import derive_seed, digest
+from theatergen.memory.records import Outcome, random_id
+from theatergen.renderers.job import Progress, Report
+
+# A conflict means that another writer succeeded, so this is how many may write at once.
+MOST_PLANS = 32
+
+
+@dataclass(frozen=True)
+class _Request:
+    line: Line
+    key: str
+    after: Outcome | None = None  # where to branch from, in place of the head
+    prose: bool = False
+
+
+class Story:
+    """Made by `Theater.story`. A call either commits whole or raises and changes nothing."""
+
+    def __init__(self, name: str, crew: Crew, seed: int | None, settings: Callable[[], str]) -> None:
+        self.name = name
+        self._crew, self._ledger, self._given_seed, self._settings = crew, crew.ledger, seed, settings
+
+    def say(self, text: str, *, on_progress: Report | None = None) -> Frame:
+        """Play one turn of conversation. Small talk gets a frame with a `reply` and no picture."""
+        return self._frame(self._play(_Request(Line.said(text), random_id()), on_progress))
+
+    async def asay(self, text: str) -> Frame:
+        """`say` in a worker thread. Cancelling it stops the drawing at its next step."""
+        stop = threading.Event()
+        try:
+            return await asyncio.to_thread(self.say, text, on_progress=lambda _: _unless(stop))
+        finally:
+            stop.set()
+
+    def stream(self, text: str) -> Iterator[Progress | Frame]:
+        """`say`, as progress events and then the frame. Closing the iterator stops the drawing."""
+        events: queue.SimpleQueue[Progress | None] = queue.SimpleQueue()
+        stop = threading.Event()
+
+        def report(progress: Progress) -> None:
+            _unless(stop)
+            events.put(progress)
+
+        with ThreadPoolExecutor(1) as worker:
+            turn = worker.submit(self.say, text, on_progress=report)
+            turn.add_done_callback(lambda _: events.put(None))
+            try:
+                while progress := events.get():
+                    yield progress
+            finally:
+                stop.set()
+        yield turn.result()
+
+    def stage(self, book: Book | Mapping[str, Any] | str, *, on_progress: Report | None = None) -> Frame:
+        """Draw a ready-made book, without the Screenwriter."""
+        return self._frame(self._play(_Request(Line.staged(book), random_id()), on_progress))
+
+    def illustrate(self, messages: Sequence[StoryMessage] | str, *, on_progress: Report | None = None) -> Frame | None:
+        """Draw the latest moment of a role-play or story, or return None if nothing visible has changed."""
+        if not (text := narration(messages)):
+            return None
+        outcome = self._play(_Request(Line(text), random_id(), prose=True), on_progress)
+        return None if outcome.reply else self._frame(outcome)
+
+    def tell(
+        self, script: Iterable[str | Line], *, chapter: str | None = None, on_progress: Report | None = None
+    ) -> Iterator[Frame]:
+        """Play a script, a frame for each line. Told again, it plays only from its first new or changed line.
+
+        A script starts from the empty stage. A named `chapter` starts where the story was when first told.
+        """
+        if isinstance(script, str):
+            script = filter(str.strip, script.splitlines())
+        lines = [Line.said(line) if isinstance(line, str) else line for line in script]
+        outcome = Outcome(turn=None) if chapter is None else self._ledger.bookmark(digest("chapter", chapter))
+        key = digest(chapter, self._seed(), self._settings())
+        for line in lines:
+            key = digest(key, line.text, line.book and line.book.to_dict())
+            outcome = self._play(_Request(line, key, after=outcome), on_progress)
+            yield self._frame(outcome)
+        # A script that was all told before becomes the current branch again, unless the story went on from it.
+        head = self._ledger.head()
+        if outcome.turn and outcome.turn not in self._ledger.lineage(head):
+            self._ledger.commit(random_id(), head, Outcome(turn=outcome.turn), None, self._seed())
+
+    def undo(self) -> Frame:
+        """Step back one turn, cast and all, and return the frame that is now the last."""
+        if not (head := self._ledger.head()):
+            raise InputError(f"The story {self.name!r} has no turn to undo.")
+        outcome = Outcome(turn=self._ledger.turn(head.parent))
+        self._ledger.commit(random_id(), head, outcome, None, self._seed())
+        return self._frame(outcome)
+
+    def history(self) -> list[Frame]:
+        return [self._frame(Outcome(turn=turn)) for turn in self._ledger.lineage(self._ledger.head())]
+
+    @property
+    def cast(self) -> dict[int, CastMember]:
+        """Everyone whom the story remembers, by id."""
+        stage, path = self._ledger.stage(self._ledger.head()), self._crew.cache.images.path
+        here = set(stage.book.ids)
+        return {
+            id: CastMember(id, c.name, c.look, id in here, path(c.reference) if c.reference else None)
+            for id, c in stage.cast.items()
+        }
+
+    def _play(self, request: _Request, on_progress: Report | None) -> Outcome:
+        for _ in range(MOST_PLANS - 1):
+            with suppress(ConflictError):
+                return self._plan_and_draw(request, on_progress)
+        return self._plan_and_draw(request, on_progress)
+
+    def _plan_and_draw(self, request: _Request, on_progress: Report | None) -> Outcome:
+        ledger, line = self._ledger, request.line
+        if outcome := ledger.finished(request.key):
+            return outcome
+        from theatergen.graphs.turn import turn_graph  # a second, which reading a story need not wait
+
+        def report(progress: Progress) -> None:
+            if progress.done <= 1:
+                ledger.report(request.key, progress.node)
+            (on_progress or self._crew.report)(progress)
+
+        head = ledger.head()
+        parent = request.after.turn if request.after else head
+        state = TurnState(
+            key=request.key,
+            seed=self._seed(),
+            head=head,
+            parent=parent,
+            stage=ledger.stage(parent),
+            text=line.text,
+            prose=request.prose,
+            plan=line.book,
+            repairs=line.repairs,
+        )
+        with ledger.job(request.key):
+            result: Outcome = turn_graph().invoke(state, context=replace(self._crew, report=report))["outcome"]
+        return result
+
+    def _seed(self) -> int:
+        return next(
+            seed for seed in (self._given_seed, self._ledger.seed(), derive_seed(self.name)) if seed is not None
+        )
+
+    def _frame(self, outcome: Outcome) -> Frame:
+        return Frame.of(self.name, outcome, self._crew.cache.images)
+
+
+def _unless(stop: threading.Event) -> None:
+    if stop.is_set():
+        raise CancelledError
