@@ -5,10 +5,12 @@ from random import Random
 
 from theatergen.book.model import Book, Box, Character, Entry, Stage
 from theatergen.book.phrases import kind
-from training.talk.words import NAMES, Someone, plural, say
+from training.talk.words import LIVELY, NAMES, Someone, plural, say
 from training.world.vocabulary import COLOURS
 
 _OBJECT_CASE = {"it": "it", "he": "him", "she": "her"}
+_POSSESSIVE = {"it": "its", "him": "his", "her": "her", "them": "their"}
+_SHADES = ["golden", "silver", "dark blue", "light green", "teal"]
 
 
 class UnfitError(Exception):
@@ -18,6 +20,7 @@ class UnfitError(Exception):
 class Situation:
     def __init__(self, rng: Random, present: int) -> None:
         self.rng = rng
+        self.voice = rng.choices(["order", "chat", "told"], [4, 2.5, 3.8])[0]
         self.cast: list[Someone] = []
         for _ in range(present + (present > 0) * rng.choice([0, 0, 0, 1, 1, 2])):
             self.cast.append(self._member())
@@ -26,6 +29,8 @@ class Situation:
         recent = self.away if self.away and rng.random() < 0.4 else self.here
         self.last = rng.sample(recent, min(len(recent), rng.choice([1, 1, 1, 2])))
         self.used: list[Someone] = []
+        self.pronouns: dict[str, str] = {}
+        self.row = list(self.here)
         self.stage = self._stage()
 
     def _member(self) -> Someone:
@@ -52,11 +57,12 @@ class Situation:
     def unused_name(self) -> str:
         return self.rng.choice([name for name in NAMES if all(name != who.name for who in self.cast)])
 
-    def newcomer(self, twin: Someone | None = None) -> Someone:
-        who = Someone.random(self.rng, twin and twin.noun)
+    def newcomer(self, twin: Someone | None = None, lively: bool = False) -> Someone:
+        who = Someone.random(self.rng, twin.noun if twin else self.rng.choice(LIVELY) if lively else None)
         if twin:
             who.word = twin.word
-            who.colour = self.rng.choice(["", *(c for c in COLOURS if c != twin.colour)])
+            colours = [c for c in COLOURS if c != twin.colour and twin.noun.family != "person"]
+            who.colour = self.rng.choice(["", *colours])
         earlier = sum(kind(other.look) == kind(who.look) for other in self.cast)
         who.label = kind(who.look) + (str(earlier + 1) if earlier else "")
         return who
@@ -71,33 +77,61 @@ class Situation:
         self.used.append(self.rng.choice(free))
         return self.used[-1]
 
+    def mention(self, who: Someone, form: str = "", pronoun: bool = True) -> str:
+        """`who` in full, or as a subject (s), an object (o), a possessive (p), or an object that may be "this" (x)."""
+        pronoun = pronoun and bool(form)
+        words = self.refer(who, form == "s", pronoun)
+        if not pronoun and who not in self.last:
+            self.last = [*self.last, who]
+        if form == "p":
+            return _POSSESSIVE.get(words, words + ("'" if words.endswith("s") else "'s"))
+        return say(self.rng, "[it|it|this|that|this one|that one]") if form == "x" and words == "it" else words
+
     def refer(self, who: Someone, subject: bool = False, pronoun: bool = True) -> str:
         """Words that can mean only `who`."""
         rng, others = self.rng, [other for other in self.here if other is not who]
         if pronoun and (word := self._pronoun(who, subject)) and rng.random() < 0.6:
             return word
+        understood = self.last == [who] and not self.used[1:]
         self.last = [who] if pronoun else self.last
         if who.name and rng.random() < 0.75:
             return who.name
         twins = [other for other in others if other.noun is who.noun]
         noun = plural(who.word) if who.count > 1 else who.word
         if twins:
-            return self._tell_apart(who, twins, noun)
+            plain = understood and who in self.here and rng.random() < 0.3
+            return f"the {noun}" if plain else self._tell_apart(who, twins, noun)
+        if who.count == 1 and who in self.here and (ways := self._without_noun(who, others)) and rng.random() < 0.1:
+            return rng.choice(ways)
         synonyms = [w for w in who.other_words if all(w not in o.other_words for o in self.cast if o is not who)]
         if synonyms and who.count == 1 and rng.random() < 0.3:
             noun = rng.choice(synonyms)
-        if who.colour and all(who.colour != other.colour for other in others) and rng.random() < 0.07:
-            return f"the {who.colour} one"
-        detail = rng.choice([who.colour, who.trait, "", "", "", rng.choice(["poor", "little", "", ""])])
-        return say(rng, "[the|the|the|the|the|the|the|the|that|our|my] {detail} {noun}", detail=detail, noun=noun)
+        detail = rng.choice([who.colour, who.trait, "", "", "", rng.choice(["poor", "little", "", ""]) * who.lively])
+        article = "the" if rng.random() < 0.85 else rng.choice(["our", "my", "those" if who.count > 1 else "that"])
+        return " ".join(filter(None, [article, detail, noun]))
+
+    def _without_noun(self, who: Someone, others: list[Someone]) -> list[str]:
+        ways = []
+        if who.colour and all(who.colour != other.colour for other in others):
+            ways += [f"the {who.colour} one"] * 2
+        if who.little and not any(other.little or other.size == "small " for other in others):
+            ways += ["the little one"] * 3
+        if self.here == self.row and not self.used[1:] and self.voice != "told":
+            if others and who in (self.row[0], self.row[-1]):
+                ways.append(f"the one on the {'left' if who is self.row[0] else 'right'}")
+            if not others and self.away:
+                ways += ["the remaining one", "the one that's left"]
+        return ways
 
     def _pronoun(self, who: Someone, subject: bool) -> str:
         if who.count > 1:
             return ("they" if subject else "them") if self.last == [who] else ""
-        word = self.rng.choice(who.genders.split())
+        word = self.pronouns.setdefault(who.label, self.rng.choice(who.genders.split()))
         rivals = [other for other in self.here if other is not who and word in other.genders]
         if who.noun.family == "person":
             rivals = [other for other in rivals if other.noun.family == "person" or other in self.last]
+        # Someone who has just left is still the likeliest "he" or "she".
+        rivals += [other for other in self.last if other is not who and word != "it" and word in other.genders]
         if self.last != [who] and (rivals or who not in self.here):
             return ""
         self.last = [who]
@@ -106,14 +140,16 @@ class Situation:
     def _tell_apart(self, who: Someone, twins: list[Someone], noun: str) -> str:
         ways = []
         if who.colour and all(twin.colour != who.colour for twin in twins):
-            ways += [f"the {who.colour} [{noun}|{noun}|one]"] * 4
-        if len(twins) == 1 and who in self.here:
+            unique = sum(other.colour == who.colour for other in self.cast) == 1
+            ways += [f"the {who.colour} [{noun}|{noun}|{'one' if unique else noun}]"] * 4
+        if len(twins) == 1 and who in self.row and twins[0] in self.row:
             (twin,) = twins
             side = "left" if self.here.index(who) < self.here.index(twin) else "right"
             order = "[first|original]" if self.cast.index(who) < self.cast.index(twin) else "[second|new]"
-            ways += [f"the [{side} {noun}|{noun} on the {side}]", f"the {order} {noun}"]
+            one = f"[{noun}|one]" if len(self.here) == 2 else noun
+            ways += [f"the [{side} {one}|{one} on the {side}]", f"the {order} {one}"]
             if self.cast.index(twin) in self.stage.focus and self.cast.index(who) not in self.stage.focus:
-                ways += [f"the other [{noun}|{noun}|one]"] * 5
+                ways += [f"the other [{noun}|{one}|one]"] * 5
         if not ways:
             raise UnfitError
         return say(self.rng, self.rng.choice(ways))
@@ -130,7 +166,9 @@ class Situation:
         self.here = [other for other in self.here if other is not who]
         self.last = []
 
-    def recoloured(self, who: Someone) -> Someone:
+    def recoloured(self, who: Someone, colour: str = "") -> Someone:
+        if who.noun.family == "person":
+            raise UnfitError
         changed = copy(who)
-        changed.colour = self.rng.choice([colour for colour in COLOURS if colour != who.colour])
+        changed.colour = colour or self.rng.choice([c for c in [*COLOURS, *COLOURS, *_SHADES] if c != who.colour])
         return changed

@@ -12,7 +12,10 @@ _OTHERS = {
     "person": "wizard knight pirate chef astronaut princess farmer witch clown sailor",
     "made": "lamp table guitar candle sword bench bottle vase truck drum basket mirror sofa box fork",
 }
-ALL_NOUNS = [*NOUNS, *(Noun(name, "", family, ()) for family, row in _OTHERS.items() for name in row.split())]  # type: ignore[arg-type]
+ALL_NOUNS = [
+    *NOUNS,
+    *(Noun(name, "", family, ()) for family, row in _OTHERS.items() for name in row.split()),  # type: ignore[arg-type]
+]
 LIVELY = [noun for noun in ALL_NOUNS if noun.family in ("animal", "person") or noun.name in ("robot",)]
 _SMALL = """mouse frog snail crab sparrow hedgehog lizard fish bat bee hamster cup book pen glasses phone key
     watch shoe hat camera clock scissors bowl spoon envelope ball flower candle bottle fork teapot""".split()
@@ -28,7 +31,8 @@ _KINDS = {
     "kid": "boy girl",
     "child": "boy girl baby",
 }
-_PLURALS = {"mouse": "mice", "man": "men", "woman": "women", "child": "children", "wolf": "wolves"}
+_PLURALS = {"mouse": "mice", "man": "men", "woman": "women", "child": "children", "wolf": "wolves", "ox": "oxen"}
+_PLURALS |= {"calf": "calves", "scarf": "scarves", "person": "people", "gentleman": "gentlemen"}
 NAMES = """Max Luna Bella Rex Milo Pip Olive Hazel Gus Mochi Ziggy Nora Theo Biscuit Pepper Otto Ivy Sam Finn
     Clementine Waffles Bruno Daisy Kiko Jasper Mabel Oscar Poppy Tom Winnie Yuki Archie Coco Dot Hugo Mia
     Sprocket Nibbles Rosa Ember Boris Tilly Felix Greta Bolt Marmalade Ada Henry Juniper Leo""".split()
@@ -41,8 +45,9 @@ PLACES = (
     + """garden jungle cave castle classroom
     harbour market pond river field bedroom attic swamp stadium station island bakery village""".split()
 )
-PLACES = [p for p in PLACES if p not in ("plain", "empty", "snowy", "midnight", "night", "space", "dusk")]
+PLACES = [p for p in PLACES if p not in ("plain", "empty", "snowy", "midnight", "night", "space", "dusk", "sunset")]
 PLACES += ["city street", "living room", "snowy field", "pine forest", "mountain valley"]
+PLACES += "orchard museum clearing courtyard office zoo rooftop hilltop workshop campsite".split()
 # What is being done: as a participle, a third person, a past and an order.
 VERBS = [
     row.strip().split("/")
@@ -62,17 +67,22 @@ VERBS = [
 ]
 
 
-def say(rng: Random, template: str, **slots: object) -> str:
-    """Fill each `{slot}`, and pick one alternative of each `[this|that]`."""
+def choose(rng: Random, template: str) -> str:
+    """Pick one alternative of each `[this|that]`."""
     while (chosen := re.sub(r"\[([^][]*)]", lambda m: rng.choice(m[1].split("|")), template)) != template:
         template = chosen
-    return re.sub(r" +(?=[ ,.!?])", "", template.format(**slots)).strip()
+    return template
+
+
+def say(rng: Random, template: str, **slots: object) -> str:
+    """Choose among the alternatives, and fill each `{slot}`."""
+    return re.sub(r" +(?=[ ,.!?])", "", choose(rng, template).format(**slots)).strip()
 
 
 def with_article(phrase: str) -> str:
     if phrase.endswith(("glasses", "scissors", "phones", "shears", "spectacles")):
         return f"a pair of {phrase}"
-    return f"{'an' if phrase[0] in 'aeiou' else 'a'} {phrase}"
+    return f"{'an' if phrase[0] in 'aeiou' and not phrase.startswith('uni') else 'a'} {phrase}"
 
 
 def plural(phrase: str) -> str:
@@ -125,6 +135,11 @@ class Someone:
     def other_words(self) -> list[str]:
         general = [word for word, members in _KINDS.items() if self.noun.name in members.split()]
         return [*self.noun.words[:4], *general, *general, *["animal"] * (self.noun.family == "animal")]
+
+    @property
+    def little(self) -> bool:
+        young = "puppy pup kitten duckling piglet lamb foal calf fawn owlet baby infant toddler".split()
+        return self.trait in ("little", "small", "tiny") or self.word in young
 
     @property
     def genders(self) -> str:
