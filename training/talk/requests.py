@@ -23,7 +23,9 @@ def enter(s: Situation) -> Request:
 
     def phrase(_: str) -> Request:
         article = say(rng, "[another|another|a second|a different]") if twin else ""
-        text, cues = introduce(s, who, article, busy=s.voice != "told")
+        if not any(other.noun is who.noun for other in s.cast if other is not who) and rng.random() < 0.07:
+            article = "[the|the|my|our]" if s.voice != "told" else "the"  # "The wolf crept in."
+        text, cues = introduce(s, who, say(rng, article), busy=s.voice != "told")
         if twin and who.colour and not who.trait and s.voice != "told" and rng.random() < 0.4:
             text = say(rng, "{a} {w}, [{c} this time|but {c}|{ac} one],", a=article, w=who.word, **_colour(who))
         for _ in range(0 if twin else rng.choices([0, 1, 2], [6, 3.5, 0.5] if opening else [9, 1, 0])[0]):
