@@ -7,10 +7,12 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from transformers import CLIPImageProcessor, CLIPVisionModelWithProjection
 
+from theatergen.tools.weights import complete
+
 
 class Embedder:
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        self.model = CLIPVisionModelWithProjection.from_pretrained(folder, dtype=dtype).to(device)
+        self.model = complete(CLIPVisionModelWithProjection, folder, dtype=dtype).to(device)
         side = self.model.config.image_size
         self._processor = CLIPImageProcessor(size={"shortest_edge": side}, crop_size=side)
         self.width: int = self.model.config.projection_dim
@@ -24,4 +26,4 @@ class Embedder:
         return embedding
 
     def distance(self, one: Image.Image, other: Image.Image) -> float:
-        return 1 - torch.cosine_similarity(self.embed(one), self.embed(other), dim=0).item()
+        return 1 - torch.cosine_similarity(self.embed(one).float(), self.embed(other).float(), dim=0).item()

@@ -1,6 +1,7 @@
 """Model sets as data: which weights, at what size, under which recipe. Loads no torch."""
 
 import hashlib
+import re
 import tomllib
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from theatergen.book.model import MAX_SIDE
 from theatergen.errors import InputError, explain
 
 TABLE = Path(__file__).with_suffix(".toml")
+REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 PictureSide = Annotated[int, Field(ge=64, le=MAX_SIDE, multiple_of=32)]
@@ -19,15 +21,15 @@ Template = Annotated[str, Field(pattern=r"^[^{}]*\{\}[^{}]*$")]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Weights(Settings):
-    source: str  # a Hub repo, or a local folder or file
+    source: Annotated[str, Field(min_length=1)]  # a Hub repo, or a local folder or file
     revision: str | None = None
     path: str = ""  # a file or folder inside the source
     variant: str | None = None
-    files: tuple[str, ...] = ("*.json", "*.txt", "*.safetensors")  # to download, inside `path`
+    files: tuple[str, ...] = ()  # to download, inside `path`; by default, the configs and the weights of `variant`
 
 
 class Lora(Weights):
@@ -104,7 +106,7 @@ def model_set(name: str | Path) -> ModelSet:
     """A built-in set by name, or a user's from a TOML file."""
     name = str(name)
     try:
-        table = _inherit(_read(Path(name).expanduser())) if name.lower().endswith(".toml") else _built_in(name)
+        table = _users(name) if name.lower().endswith(".toml") else _built_in(name)
         return ModelSet.model_validate({**table, "name": name})
     except ValidationError as error:
         raise InputError(f"The model set {name} is invalid: {explain(error)}") from None
@@ -121,6 +123,13 @@ def _built_in(name: object) -> dict[str, Any]:
     return _inherit(_table()[name])
 
 
+def _users(file: str) -> dict[str, Any]:
+    table = _read(Path(file))
+    if not table.keys() & {"extends", "base"}:
+        raise InputError(f'The model set {file} must say which set it changes, as in `extends = "sd15"`.')
+    return _inherit(table)
+
+
 def _inherit(table: dict[str, Any]) -> dict[str, Any]:
     merged = _built_in(table["extends"]) if "extends" in table else {}
     for key, value in table.items():
@@ -133,8 +142,9 @@ def _inherit(table: dict[str, Any]) -> dict[str, Any]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
+        path = path.expanduser()
         table: dict[str, Any] = _anchored(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
-    except (OSError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:  # RuntimeError is for an unknown ~user
         raise InputError(f"Cannot read the model set {path}: {error}") from None
     return table
 
@@ -146,8 +156,9 @@ def _anchored(value: Any, folder: Path) -> Any:
     if not isinstance(value, dict):
         return value
     table = {key: _anchored(item, folder) for key, item in value.items()}
-    if isinstance(source := table.get("source"), str):
+    if isinstance(source := table.get("source"), str) and source:
         path = folder / Path(source).expanduser()
-        if path.exists() or source.startswith((".", "~")) or source.endswith((".safetensors", ".ckpt")):
-            table["source"] = str(path.resolve())
+        if path.exists() or not REPO_ID.fullmatch(source) or source.endswith((".safetensors", ".ckpt")):
+            # A link keeps its name: the format is told from the suffix, which the link's target may lack.
+            table["source"] = str(path.parent.resolve() / path.name)
     return table

@@ -8,12 +8,13 @@ from PIL import Image, ImageOps
 from transformers import CLIPImageProcessor
 
 from theatergen.errors import UnsafePictureError
+from theatergen.tools.weights import complete, quietly
 
 
 class Screen:
     def __init__(self, folder: Path, variant: str | None, device: torch.device, dtype: torch.dtype) -> None:
         self._processor = CLIPImageProcessor.from_pretrained(folder / "feature_extractor")
-        checker = StableDiffusionSafetyChecker.from_pretrained(folder / "safety_checker", variant=variant, dtype=dtype)
+        checker = complete(StableDiffusionSafetyChecker, folder / "safety_checker", variant=variant, dtype=dtype)
         self._checker = checker.to(device)
 
     @torch.inference_mode()
@@ -22,7 +23,8 @@ class Screen:
         square = ImageOps.pad(image, (max(image.size),) * 2)
         pixels = self._processor(square, return_tensors="pt").pixel_values
         pixels = pixels.to(self._checker.device, self._checker.dtype)
-        _, flagged = self._checker(clip_input=pixels, images=pixels.clone())
+        with quietly():  # it would announce a black picture
+            _, flagged = self._checker(clip_input=pixels, images=pixels.clone())
         if flagged[0]:
             raise UnsafePictureError(
                 f"The safety checker flagged the picture of {subject!r}, so it was not kept. "

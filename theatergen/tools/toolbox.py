@@ -8,17 +8,19 @@ from typing import Any
 
 import torch
 from diffusers import AutoencoderKL, ControlNetModel, StableDiffusionPipeline, StableDiffusionXLPipeline
-from safetensors.torch import load_file
+from diffusers.models.embeddings import ImageProjection
+from safetensors import safe_open
 
+from theatergen.errors import ModelError
 from theatergen.tools.detect import Detector, GroundingDino
 from theatergen.tools.draw import Painter
 from theatergen.tools.embed import Embedder
 from theatergen.tools.lineart import LineFinder
-from theatergen.tools.model_sets import ModelSet
+from theatergen.tools.model_sets import ModelSet, Weights
 from theatergen.tools.safety import Screen
 from theatergen.tools.segment import Segmenter
 from theatergen.tools.small_detector import SmallDetector
-from theatergen.tools.weights import opened
+from theatergen.tools.weights import complete, enough_memory, opened
 
 PIPELINES: dict[str, Any] = {"sd15": StableDiffusionPipeline, "sdxl": StableDiffusionXLPipeline}
 # Screening is a tool of its own, so that a flagged picture raises instead of turning black.
@@ -26,6 +28,14 @@ LEFT_OUT: dict[str, dict[str, Any]] = {
     "sd15": {"safety_checker": None, "feature_extractor": None, "requires_safety_checker": False},
     "sdxl": {"add_watermarker": False},
 }
+CONFIGS = (
+    "model_index.json",
+    "scheduler/*",
+    "tokenizer*/*",
+    "text_encoder*/config.json",
+    "unet/config.json",
+    "vae/config.json",
+)
 
 
 class Toolbox:
@@ -40,8 +50,10 @@ class Toolbox:
     def painter(self) -> Painter:
         pipeline = self._pipeline()
         with opened("ControlNet", self.models.controlnet) as path:
-            variant = self.models.controlnet.variant
-            controlnet = ControlNetModel.from_pretrained(path, variant=variant, dtype=self.dtype).to(self.device)
+            variant = _variant(self.models.controlnet, path)
+            controlnet = complete(ControlNetModel, path, variant=variant, dtype=self.dtype).to(self.device)
+            if controlnet.config.cross_attention_dim != pipeline.unet.config.cross_attention_dim:
+                raise ValueError(f"it is not a ControlNet for this {self.models.family} model")
         screen = None
         if self.models.screen and self.models.safety_checker:
             with opened("safety checker", self.models.safety_checker) as path:
@@ -73,33 +85,97 @@ class Toolbox:
 
     def _pipeline(self) -> Any:
         models = self.models
-        parts = {**LEFT_OUT[models.family], "dtype": self.dtype}
-        if models.vae:
-            with opened("VAE", models.vae) as path:
-                parts["vae"] = AutoencoderKL.from_pretrained(path, variant=models.vae.variant, dtype=self.dtype)
-        weights = models.checkpoint or models.base
-        with opened("image model", weights) as path:
-            if path.is_file():
-                pipeline = PIPELINES[models.family].from_single_file(str(path), config=self._configs(), **parts)
-            else:
-                pipeline = PIPELINES[models.family].from_pretrained(path, variant=weights.variant, **parts)
-            pipeline.to(self.device)
+        pipeline = self._checkpoint()
+        # Only DDIM reads this, and its default clips latents if a checkpoint's config is silent.
+        pipeline.scheduler.register_to_config(clip_sample=False)
         for lora in models.loras:
             with opened("LoRA", lora) as path:
-                pipeline.load_lora_weights(load_file(_one_file(path)))
-                if not any(pipeline.get_list_adapters().values()):
-                    raise ValueError(f"it has no layer of an {models.family} model")
-                pipeline.fuse_lora(lora_scale=lora.scale)
-                pipeline.unload_lora_weights()
+                _fuse(pipeline, _one_file(path), lora.scale, models.family)
+        width = self.embedder.width
         with opened("IP-Adapter", models.adapter) as path:
             pipeline.load_ip_adapter(str(path.parent), "", path.name, image_encoder_folder=None)
+            # Nothing else compares the two before the first step.
+            (projection,) = pipeline.unet.encoder_hid_proj.image_projection_layers
+            if not (isinstance(projection, ImageProjection) and projection.image_embeds.in_features == width):
+                raise ValueError("it is a Plus or FaceID adapter, or is made for another image encoder")
         return pipeline
 
+    def _checkpoint(self) -> Any:
+        models, weights = self.models, self.models.base
+        kind, parts = PIPELINES[models.family], {**LEFT_OUT[models.family], "dtype": self.dtype}
+        if models.vae:
+            with opened("VAE", models.vae) as path:
+                if path.is_file():
+                    parts["vae"] = AutoencoderKL.from_single_file(
+                        str(path), config=self._configs(), subfolder="vae", dtype=self.dtype
+                    )
+                else:
+                    parts["vae"] = complete(AutoencoderKL, path, variant=_variant(models.vae, path), dtype=self.dtype)
+        if models.checkpoint:
+            weights = models.checkpoint.model_copy(update={"files": _pipeline_files(models.checkpoint)})
+        with opened("image model", weights) as path:
+            if (family := _family(path)) and family != models.family:
+                raise ModelError(f'{path} is an {family} model, so its model set needs `extends = "{family}"`.')
+            if path.is_file():
+                pipeline = kind.from_single_file(str(path), config=self._configs(), **parts)
+            else:
+                pipeline = kind.from_pretrained(path, variant=_variant(weights, path / "unet"), **parts)
+            if pipeline.unet.config.in_channels != pipeline.vae.config.latent_channels:
+                raise ValueError("it is an inpainting or editing model, not a text-to-image one")
+            return pipeline.to(self.device)
+
     def _configs(self) -> str:
-        """A single-file checkpoint holds only weights, so it borrows the base's configs."""
-        small_files = tuple(name for name in self.models.base.files if not name.endswith(".safetensors"))
-        with opened("image model", self.models.base.model_copy(update={"files": small_files})) as path:
+        """A single file holds only weights, so it borrows the base's configs."""
+        with opened("image model", self.models.base.model_copy(update={"files": CONFIGS})) as path:
             return str(path)
+
+
+def _pipeline_files(checkpoint: Weights) -> tuple[str, ...]:
+    """What to download. A pipeline's repo often holds the same weights again, as single files."""
+    stem = f"*model.{checkpoint.variant}" if checkpoint.variant else "*model"
+    endings = (".safetensors", "-*.safetensors", ".safetensors.index*.json")
+    tensors = [f"{part}/{stem}{ending}" for part in ("unet", "text_encoder*", "vae") for ending in endings]
+    return checkpoint.files or (*CONFIGS, *tensors)
+
+
+def _variant(weights: Weights, folder: Path) -> str | None:
+    """A folder that holds only half-precision files need not be declared as such."""
+    if not (files := list(folder.glob("diffusion_pytorch_model*"))):
+        hint = "" if weights.variant else '; if they are named .fp16.safetensors, set `variant = "fp16"`'
+        raise FileNotFoundError(f"it has no diffusion_pytorch_model weights{hint}")
+    files = [file for file in files if file.suffix == ".safetensors"] or files
+    return weights.variant or ("fp16" if all(".fp16" in file.name for file in files) else None)
+
+
+def _family(checkpoint: Path) -> str | None:
+    """Told by the text encoders, where that needs no unpickling."""
+    if checkpoint.is_dir():
+        return "sdxl" if "text_encoder_2" in json.loads((checkpoint / "model_index.json").read_bytes()) else "sd15"
+    if checkpoint.suffix != ".safetensors":
+        return None
+    with safe_open(checkpoint, "pt") as file:
+        parts = {key.partition(".")[0] for key in file.offset_keys()}
+    if not parts & {"conditioner", "cond_stage_model"}:
+        raise ValueError("it is not a whole Stable Diffusion checkpoint, for it has no text encoder")
+    return "sdxl" if "conditioner" in parts else "sd15"
+
+
+def _fuse(pipeline: Any, lora: Path, scale: float, family: str) -> None:
+    with safe_open(lora, "pt") as file:
+        layers = sum(key.endswith(("down.weight", "lora_A.weight")) for key in file.offset_keys())
+    misfit = f"it is not a LoRA for an {family} model"
+    try:
+        with enough_memory():
+            pipeline.load_lora_weights(str(lora.parent), weight_name=lora.name)
+    except (ValueError, RuntimeError, LookupError) as error:  # their messages list every layer
+        raise ValueError(misfit) from error
+    # Layers that the model lacks are skipped with no error. A few are usual; more mean another model.
+    models = [part for part in pipeline.components.values() if isinstance(part, torch.nn.Module)]
+    placed = sum(hasattr(layer, "lora_A") for model in models for layer in model.modules())
+    if placed <= 0.9 * layers:
+        raise ValueError(misfit)
+    pipeline.fuse_lora(lora_scale=scale)
+    pipeline.unload_lora_weights()
 
 
 def _one_file(path: Path) -> Path:
