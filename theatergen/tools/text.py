@@ -23,6 +23,8 @@ class Conditioning:
 class PromptEncoder:
     def __init__(self, pipeline: Any) -> None:
         self._pipeline = pipeline
+        # SDXL's second tokenizer pads with "!", and so counts a run of them differently.
+        self._tokenizers = [part for name, part in pipeline.components.items() if name.startswith("tokenizer")]
         self._room = pipeline.tokenizer.model_max_length - 2
         self._encode = lru_cache(maxsize=128)(self._encode_chunk)
 
@@ -61,8 +63,9 @@ class PromptEncoder:
             yield from self._pieces(phrase[cut:].lstrip())
 
     def _fits(self, text: str) -> bool:
-        return len(self._pipeline.tokenizer.tokenize(text, verbose=False)) <= self._room
+        return all(len(tokenizer.tokenize(text, verbose=False)) <= self._room for tokenizer in self._tokenizers)
 
+    @torch.no_grad()
     def _encode_chunk(self, text: str) -> tuple[Tensor, Tensor | None]:
         encoded = self._pipeline.encode_prompt(
             prompt=text, device=self._pipeline.device, num_images_per_prompt=1, do_classifier_free_guidance=False
