@@ -1,23 +1,27 @@
 """Make a book agree with itself and with the cast."""
 
 import re
+from collections import Counter
 
 from pydantic import ValidationError
 
 from theatergen.book.model import Book, Cast, Character, Entry, Stage
-from theatergen.book.phrases import changes_look, kind, look_of, stems, traits
+from theatergen.book.phrases import COLOURS, NUMBERS, changes_look, is_plural, kind, look_of, stems, traits, whereabouts
 from theatergen.errors import BookError, explain
 
-_JOINTS = re.compile(r"(\s*[,;]\s*(?:and |with )?|\s+(?:with|and|featuring|containing|where|full of)\s+)", re.I)
+_AND = rf"and(?! +(?:{'|'.join(sorted(COLOURS))})\b)"  # but not in "a black and white cat"
+_JOINTS = re.compile(rf"(?i)( ?[,;] ?(?:and |with )?| (?:with|{_AND}|featuring|containing|where|full of) )")
+_MEDIUM = re.compile(r"(?i)(?:[\w-]+ ){0,4}?(?:photo|photograph|picture|image|painting|drawing|illustration) of ")
+_MORE = re.compile(rf"(?i)(?:another|{'|'.join(NUMBERS[1:])})\b")
 
 
 def cast_book(stage: Stage, book: Book) -> tuple[Stage, list[str]]:
     """Stage a ready-made book, working out from its prompts who is who and whose look has changed."""
     book, repairs = _split_shared_ids(book, stage.cast)
-    book, more = _recognise(book, stage.cast)
+    book, more = _recognise(book, stage)
     cast = dict(stage.cast)
     for id in book.ids:
-        prompt = next(entry.prompt for entry in book.characters if entry.id == id)
+        prompt = _fullest(book, id).prompt
         if id not in cast:
             cast[id] = Character(id=id, look=look_of(prompt))
         elif changes_look(cast[id].look, prompt):
@@ -32,62 +36,116 @@ def validate_book(book: Book) -> tuple[Book, list[str]]:
         Book.model_validate(book.model_dump())
     except ValidationError as error:
         raise BookError(f"The book is invalid: {explain(error)}") from None
-    repairs = []
-
-    def on_stage(phrase: str) -> bool:
-        return any(kind(phrase) == kind(e.prompt) and traits(phrase) <= traits(e.prompt) for e in book.characters)
-
-    first, *rest = _JOINTS.split(book.background)
-    background = first
-    for joint, phrase in zip(rest[::2], rest[1::2], strict=True):
-        if on_stage(phrase):
-            repairs.append(f"Took {phrase!r} out of the background, where it would be drawn again.")
-        else:
-            background += joint + phrase
-    terms = [term.strip() for term in book.negative.split(",")]
-    clashing = [
-        term for term in terms if on_stage(term) and any(stems(term) <= stems(e.prompt) for e in book.characters)
-    ]
+    background, repairs = book.background, []
+    while taken := _take_from_background(background, book):
+        phrase, background = taken
+        repairs.append(f"Took {phrase!r} out of the background, where it would be drawn again.")
+    terms = [term.strip() for term in re.split(rf"[,;\n]| (?:or|{_AND}) ", book.negative) if term.strip()]
+    named = {(kind(entry.prompt), frozenset(stems(entry.prompt))) for entry in book.characters}
+    clashing = [term for term in dict.fromkeys(terms) if _forbids_someone(term, named)]
     repairs += [f"Took {term!r} out of the negative prompt, because it is on stage." for term in clashing]
     negative = ", ".join(term for term in terms if term not in clashing) if clashing else book.negative
     return book.model_copy(update={"background": background, "negative": negative}), repairs
 
 
+def _take_from_background(background: str, book: Book) -> tuple[str, str] | None:
+    """The first phrase that names someone on stage, and the background with only their whereabouts left."""
+    text = " ".join(background.split())
+    medium = found[0] if (found := _MEDIUM.match(text)) else ""
+    pieces = ["", *_JOINTS.split(text.removeprefix(medium))]  # joint, phrase, joint, phrase...
+    for k in range(1, len(pieces), 2):
+        phrase = pieces[k]
+        meant = [entry for entry in book.characters if not changes_look(entry.prompt, phrase)]
+        # "A meadow full of cows" is scenery around one cow, and a second helping of three.
+        if not meant or (len(meant) == 1 and is_plural(phrase) and not is_plural(meant[0].prompt)):
+            continue
+        if place := whereabouts(phrase):
+            pieces[k] = place
+        elif k + 1 < len(pieces):
+            del pieces[k : k + 2]
+        else:
+            del pieces[k - 1 :]
+        rest = "".join(pieces)
+        return phrase, medium + rest if rest else ""
+    return None
+
+
+def _forbids_someone(term: str, named: set[tuple[str, frozenset[str]]]) -> bool:
+    term = re.sub(r"(?i)^no ", "", term)
+    return not _MORE.match(term) and any(kind(term) == noun and stems(term) <= said for noun, said in named)
+
+
+def _fullest(book: Book, id: int) -> Entry:
+    """Of a character's copies, the one that says most about its look."""
+    return max((entry for entry in book.characters if entry.id == id), key=_detail)
+
+
+def _detail(entry: Entry) -> int:
+    return len(traits(look_of(entry.prompt)))
+
+
 def _split_shared_ids(book: Book, cast: Cast) -> tuple[Book, list[str]]:
-    """Copies share an id, so entries that cannot be copies must not."""
-    groups: list[tuple[Entry, int]] = []
-    entries, repairs = [], []
-    # The one who looks as the cast remembers keeps the id.
-    for entry in sorted(book.characters, key=lambda e: e.id in cast and changes_look(cast[e.id].look, e.prompt)):
-        if not any(_copies(entry, first) for first, _ in groups):
-            id = entry.id
-            if any(first.id == entry.id for first, _ in groups):
-                id = max([*cast, *book.ids, *(id for _, id in groups)]) + 1
-                repairs.append(f"Gave {entry.prompt!r} the id {id}, because {entry.id} is someone else.")
-            groups.append((entry, id))
-    for entry in book.characters:
-        entries.append(entry.model_copy(update={"id": next(id for first, id in groups if _copies(entry, first))}))
+    """Copies share an id, so entries that cannot be copies must not. "An apple" can be a copy of "a red apple"."""
+    entries, repairs, used = list(book.characters), [], {*cast, *book.ids}
+    for shared in [id for id, count in Counter(entry.id for entry in entries).items() if count > 1]:
+        own = {place: entry for place, entry in enumerate(book.characters) if entry.id == shared}
+        # The id stays with whoever looks as the cast remembers, or else with the first.
+        remembered = shared in cast and any(not changes_look(cast[shared].look, e.prompt) for e in own.values())
+        looks = [cast[shared].look] if remembered else []
+        for entry in sorted(own.values(), key=_detail, reverse=True):
+            if all(changes_look(look, entry.prompt) for look in looks):
+                looks.append(look_of(entry.prompt))
+        ids = {looks[0]: shared} if remembered else {}
+        for place, entry in own.items():
+            look = next((look for look in looks if not changes_look(look, entry.prompt)), entry.prompt)
+            if look not in ids:
+                ids[look] = _unused(used) if ids else shared
+                if ids[look] != shared:
+                    repairs.append(f"Gave {entry.prompt!r} the id {ids[look]}, because {shared} is someone else.")
+            entries[place] = entry.model_copy(update={"id": ids[look]})
     return book.with_characters(entries), repairs
 
 
-def _copies(one: Entry, other: Entry) -> bool:
-    looks = [(kind(entry.prompt), traits(look_of(entry.prompt))) for entry in (one, other)]
-    return one.id == other.id and looks[0] == looks[1]
+def _unused(used: set[int]) -> int:
+    id = max(used) + 1
+    if id >= 2**31:
+        id = next(id for id in range(1, len(used) + 2) if id not in used)
+    used.add(id)
+    return id
 
 
-def _recognise(book: Book, cast: Cast) -> tuple[Book, list[str]]:
-    """Give a known character its id back, when a new id has its very look and more than a bare kind.
+def _recognise(book: Book, stage: Stage) -> tuple[Book, list[str]]:
+    """Give a known character its id back, when its very look turns up under a new id or someone else's."""
+    cast, entries = stage.cast, {id: _fullest(book, id) for id in book.ids}
+    strangers = [id for id, entry in entries.items() if id not in cast or changes_look(cast[id].look, entry.prompt)]
+    absent = [c for c in cast.values() if c.id not in entries or c.id in strangers]
+    ids, repairs = dict[int, int](), []
+    for id in strangers:
+        same = [c.id for c in absent if _is_surely(c, entries[id], stage)]
+        if len(same) == 1 and same[0] not in ids.values():
+            ids[id] = same[0]
+            repairs.append(f"Recognised {look_of(entries[id].prompt)!r} as character {same[0]}, not character {id}.")
+    used = {*cast, *entries}
+    for id in [id for id in strangers if id not in ids and id in ids.values()]:
+        ids[id] = _unused(used)
+        repairs.append(f"Gave {entries[id].prompt!r} the id {ids[id]}, because {id} is someone else.")
+    renamed = [
+        entry.model_copy(
+            update={"id": ids.get(entry.id, entry.id), "over": tuple(ids.get(id, id) for id in entry.over)}
+        )
+        for entry in book.characters
+    ]
+    return book.with_characters(renamed), repairs
 
-    A new "a dog" may be another dog, and "a dog in a red coat" is surely the one we know.
-    """
-    repairs = []
-    for id in [id for id in book.ids if id not in cast]:
-        look = look_of(next(entry.prompt for entry in book.characters if entry.id == id))
-        same = [c for c in cast.values() if stems(c.look) == stems(look)]
-        if len(same) == 1 and same[0].id not in book.ids and len(stems(look)) > 1:
-            known = same[0].id
-            book = book.with_characters(
-                [e.model_copy(update={"id": known}) if e.id == id else e for e in book.characters]
-            )
-            repairs.append(f"Recognised {look!r} as character {known}, not a new character {id}.")
-    return book, repairs
+
+def _is_surely(known: Character, entry: Entry, stage: Stage) -> bool:
+    """A new "a dog" may be another dog, but not "a dog in a red coat", nor one that stands where ours just stood."""
+    look = look_of(entry.prompt)
+    if stems(known.look) != stems(look):
+        return False
+    if entry.id in stage.cast:
+        # Ids that follow the order of a list get shuffled. A pen that turns blue is still not the other blue pen.
+        return kind(stage.cast[entry.id].look) != kind(look) and known.id in stage.book.ids
+    return len(stems(look)) > 1 or any(
+        e.id == known.id and e.box.overlap(entry.box) > 0.5 for e in stage.book.characters
+    )
