@@ -10,6 +10,8 @@ from theatergen.book.model import MAX_TEXT, Book
 from theatergen.book.reading import read_book
 from theatergen.errors import BookError, InputError
 
+_TURN = re.compile(r"(?i)\s*turn(?![a-z])")  # and not "turnips"
+
 
 @dataclass(frozen=True)
 class Line:
@@ -41,6 +43,7 @@ def _checked(text: str) -> str:
 
 def read_script(text: str, name: str, is_json: bool) -> dict[str, list[Line]]:
     """Each story's turns. The whole script is checked before any of it is played."""
+    text = text.removeprefix("\ufeff")
     if not text.strip():
         raise InputError("it is empty")
     if is_json or text.lstrip().startswith("{"):
@@ -58,11 +61,13 @@ def _dialogues(text: str) -> dict[str, list[Line]]:
         raise InputError('it must hold dialogues, like {"my story": {"turn 1": {"caption": "A dog."}}}')
     stories = {}
     for name, dialogue in data.items():
-        keys = [key for key in dialogue if key.lower().startswith("turn")] if isinstance(dialogue, dict) else []
+        keys = [key for key in dialogue if _TURN.match(key)] if isinstance(dialogue, dict) else []
         numbers = {key: re.fullmatch(r"turn[ _]?([0-9]{1,9})", key.lower().strip()) for key in keys}
         if not keys or not all(numbers.values()):
             raise InputError(f'{name!r} must hold turns named "turn 1", "turn 2" and so on')
         order = sorted((int(number[1]), key) for key, number in numbers.items() if number)
+        if len({number for number, _ in order}) < len(order):
+            raise InputError(f"{name!r} has two turns with the same number")
         stories[name] = [_turn(dialogue[key], f"{name}, {key}") for _, key in order]
     return stories
 
