@@ -1,19 +1,44 @@
 """Layout repair: the least moving and shrinking that makes a layout valid and keeps its order."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations, product
+from enum import Enum, auto
+from itertools import combinations, permutations, product
+from typing import NamedTuple
 
 from theatergen.book.model import Book, Box, Entry
 from theatergen.errors import BookError
 
 MOST_OVERLAP = 0.25
 SMALLEST_SIDE = 1 / 64  # of the canvas
-# The cost of a pixel of shrinking, and of disturbing someone settled or pinned, against a pixel of moving.
-SHRINKING, SETTLED, PINNED = 3.0, 4.0, 1000.0
+# The cost of disturbing someone settled or pinned, and of shrinking someone just enlarged, against a newcomer.
+SETTLED, PINNED, ENLARGED = 4.0, 1000.0, 40.0
+# The cost of a pixel of shrinking against a pixel of moving. It rises past a share, so that nobody becomes a speck.
+SHRINKING, GENTLE_SHARE, SHRINKING_FURTHER = 0.55, 0.4, 3.0
+SLIMMEST = 0.6  # how far a box's proportions may change
 AXES = (0, 1)
+_ROUNDING = 1.01  # how much nearer two centres can get when the boxes become whole pixels
+# A move is a sum of steps in eight directions, which prices it close to its true length.
+_STEPS = [(round(math.cos(k * math.pi / 4), 9), round(math.sin(k * math.pi / 4), 9)) for k in range(8)]
 
 Pair = tuple[int, int]
+# A linear form over (box, k): k is 0 and 1 for the move along each axis, 2 and 3 for the share that each side loses.
+Terms = dict[tuple[int, int], float]
+Solution = tuple[float, list[Box]]  # the cost and the boxes
+
+
+class _Weight(NamedTuple):
+    moving: float
+    shrinking: float
+
+
+class _Care(Enum):
+    """What is kept besides the order. Each is tried only when the one before cannot hold."""
+
+    SEATS = auto()  # proportions, and where a rider sits on its horse
+    CONTACTS = auto()  # proportions, and that the two touch
+    NOTHING = auto()
 
 
 def repair_layout(book: Book, settled: Collection[Entry] = ()) -> tuple[Book, list[str]]:
@@ -23,18 +48,17 @@ def repair_layout(book: Book, settled: Collection[Entry] = ()) -> tuple[Book, li
     """
     entries = book.characters
     boxes = [_sized(entry.box, book.size) for entry in entries]
-    if not all(_on_canvas(box, book.size) for box in boxes) or any(_collisions(entries, boxes)):
-        stays = {(entry.id, entry.box) for entry in settled}
-        weights = [PINNED if e.pinned else SETTLED if (e.id, e.box) in stays else 1.0 for e in entries]
-        boxes = _rearrange(book, boxes, weights)
+    if not _fit(book, boxes):
+        boxes = _rearrange(book, boxes, [_weight(entry, settled) for entry in entries])
     repaired = [entry.model_copy(update={"box": box}) for entry, box in zip(entries, boxes, strict=True)]
     reports = [_report(entry, box, book) for entry, box in zip(entries, boxes, strict=True) if box != entry.box]
     return book.with_characters(repaired), reports
 
 
 def is_valid(book: Book) -> bool:
+    """Whether `repair_layout` would leave the book as it is."""
     boxes = [entry.box for entry in book.characters]
-    return all(_on_canvas(box, book.size) for box in boxes) and not any(_collisions(book.characters, boxes))
+    return all(box == _sized(box, book.size) for box in boxes) and _fit(book, boxes)
 
 
 def flips(before: Sequence[Box], after: Sequence[Box]) -> Iterator[tuple[int, int, int]]:
@@ -43,6 +67,10 @@ def flips(before: Sequence[Box], after: Sequence[Box]) -> Iterator[tuple[int, in
     for axis, i, j in product(AXES, range(len(was)), range(len(was))):
         if was[i][axis] < was[j][axis] and now[i][axis] > now[j][axis]:
             yield axis, i, j
+
+
+def _fit(book: Book, boxes: Sequence[Box]) -> bool:
+    return all(_on_canvas(box, book.size) for box in boxes) and not any(_collisions(book.characters, boxes))
 
 
 def _on_canvas(box: Box, size: tuple[int, int]) -> bool:
@@ -66,111 +94,151 @@ def _sized(box: Box, size: tuple[int, int]) -> Box:
 
 def _collisions(entries: Sequence[Entry], boxes: Sequence[Box]) -> Iterator[Pair]:
     for (i, one), (j, other) in combinations(enumerate(entries), 2):
-        meant = one.pinned or other.pinned or one.id in other.over or other.id in one.over
-        if not meant and boxes[i].overlap(boxes[j]) > MOST_OVERLAP:
+        if boxes[i].overlap(boxes[j]) > MOST_OVERLAP and not (
+            one.pinned or other.pinned or one.id in other.over or other.id in one.over
+        ):
             yield i, j
 
 
-def _rearrange(book: Book, boxes: list[Box], weights: list[float]) -> list[Box]:
-    """Solve, and constrain whatever is still wrong, until nothing is. Each fault tightens a finite list."""
-    program = _Program(boxes, book.size, weights)
-    solved = boxes
-    while True:
-        for pair in _collisions(book.characters, solved):
-            program.separate(pair, solved)
-        for axis, first, second in flips(boxes, solved):
-            program.order(axis, first, second, gap=1.01)  # rounding had flipped them
-        solved = program.solve()
-        if not any(_collisions(book.characters, solved)) and not any(flips(boxes, solved)):
-            return solved
+def _weight(entry: Entry, settled: Collection[Entry]) -> _Weight:
+    before = [other.box for other in settled if other.id == entry.id]
+    if entry.pinned:
+        return _Weight(PINNED, PINNED)
+    if entry.box in before:
+        return _Weight(SETTLED, SETTLED)
+    # Shrinking is the cheapest way out for someone just made bigger, and would undo the request.
+    enlarged = before and entry.box.area > min(box.area for box in before)
+    return _Weight(1, ENLARGED if enlarged else 1)
+
+
+def _rearrange(book: Book, boxes: list[Box], weights: list[_Weight]) -> list[Box]:
+    """The cheaper of two ways to choose the axis along which each pair parts."""
+    for care in _Care:
+        found = [_Program(book, boxes, weights, care).settle(keep_bearing) for keep_bearing in (True, False)]
+        if any(found):
+            return min(filter(None, found))[1]
+    raise BookError(f"These {len(boxes)} boxes cannot all fit on the canvas in their order. Use fewer or smaller ones.")
 
 
 class _Program:
-    """A linear program. For each box: its move right, left, down and up, and the share that it shrinks by."""
+    """A linear program over how far each box moves and how much it shrinks."""
 
-    def __init__(self, boxes: list[Box], size: tuple[int, int], weights: list[float]) -> None:
-        self._boxes, self._size = boxes, size
-        self._rows: list[tuple[dict[int, float], float]] = []  # the sum of the terms is at least the bound
-        self._strictness: dict[Pair, int] = {}
-        self._costs = [
-            cost * weight
-            for box, weight in zip(boxes, weights, strict=True)
-            for cost in (1, 1, 1, 1, SHRINKING * (box.width + box.height) / 2)
-        ]
+    def __init__(self, book: Book, boxes: list[Box], weights: list[_Weight], care: _Care) -> None:
+        self._entries, self._size, self._boxes, self._weights = book.characters, book.size, boxes, weights
+        self._rows: list[tuple[Terms, float]] = []  # the sum of the terms is at least the bound
         for axis in AXES:
             for i, box in enumerate(boxes):
                 half, centre = box[2 + axis] / 2, box.centre[axis]
-                self._rows.append(({**_move(i, axis, 1), _shrink(i): half}, half - centre))
-                self._rows.append(({**_move(i, axis, -1), _shrink(i): half}, centre + half - size[axis]))
+                self._rows.append(({(i, axis): 1, (i, 2 + axis): half}, half - centre))
+                self._rows.append(({(i, axis): -1, (i, 2 + axis): half}, centre + half - book.size[axis]))
+                if care != _Care.NOTHING:
+                    self._rows.append(({(i, 2 + axis): -1, (i, 3 - axis): SLIMMEST}, SLIMMEST - 1))
             line = sorted({box.centre[axis] for box in boxes})
             ranks = [line.index(box.centre[axis]) for box in boxes]
-            for i, j in product(range(len(boxes)), repeat=2):
+            for i, j in permutations(range(len(boxes)), 2):
                 if ranks[i] + 1 == ranks[j]:
-                    self.order(axis, i, j, gap=min(2, line[ranks[j]] - line[ranks[i]]))
+                    self._order(axis, (i, j), gap=min(_ROUNDING, line[ranks[j]] - line[ranks[i]]))
+                if care != _Care.NOTHING and self._entries[j].id in self._entries[i].over:
+                    self._join(axis, (i, j), tightly=care == _Care.SEATS)
 
-    def order(self, axis: int, first: int, second: int, gap: float, shrinks: tuple[float, float] = (0, 0)) -> None:
-        """Keep the centres `gap` apart, less so much for each share that either box shrinks by."""
-        apart = self._boxes[second].centre[axis] - self._boxes[first].centre[axis]
-        terms = {**_move(second, axis, 1), **_move(first, axis, -1)}
-        self._rows.append((terms | {_shrink(first): shrinks[0], _shrink(second): shrinks[1]}, gap - apart))
+    def settle(self, keep_bearing: bool) -> Solution | None:
+        """Solve, and constrain whatever is still wrong, until nothing is. A pair's third constraint always holds."""
+        boxes, axes, faults = self._boxes, dict[Pair, int](), Counter[Pair]()
+        while True:
+            for pair in _collisions(self._entries, boxes):
+                faults[pair] += 1
+                axis = axes.setdefault(pair, self._axis(pair, boxes, keep_bearing))
+                self._separate(axis, pair, boxes, strictness=faults[pair])
+            for axis, first, second in flips(self._boxes, boxes):
+                self._order(axis, (first, second), gap=_ROUNDING)
+            if not (solution := self._solve()):
+                return None
+            boxes = solution[1]
+            if not any(_collisions(self._entries, boxes)) and not any(flips(self._boxes, boxes)):
+                return solution
 
-    def separate(self, pair: Pair, now: list[Box]) -> None:
-        """Part a pair along the axis on which it is furthest apart already."""
-        strictness = self._strictness[pair] = self._strictness.get(pair, 0) + 1
-        axis = max(AXES, key=lambda axis: abs(self._offset(*pair, axis)))
-        first, second = pair if self._offset(*pair, axis) > 0 else pair[::-1]
-        sides = {i: self._boxes[i][2 + axis] for i in pair}
-        smaller = min(pair, key=lambda i: now[i].area)
-        share = MOST_OVERLAP
-        if strictness == 1:
-            # Boxes that meet only at a corner can share more of this side.
-            a, b = now[first], now[second]
-            met = min(a.corners[3 - axis], b.corners[3 - axis]) - max(a[1 - axis], b[1 - axis])
-            share = min(0.9, share * now[smaller][3 - axis] / met)
-        for i in pair if strictness > 2 else [smaller]:
-            reach = {k: sides[k] * (0.5 - share * (k == i)) for k in pair}
-            self.order(axis, first, second, sum(reach.values()) + 1.5, (reach[first], reach[second]))
+    def _order(self, axis: int, pair: Pair, gap: float = 0, reach: tuple[float, float] = (0, 0)) -> None:
+        """Keep the second centre past the first by `gap` pixels, and a share of each box's side as it ends up."""
+        first, second = (self._boxes[i] for i in pair)
+        lengths = {i: share * self._boxes[i][2 + axis] for i, share in zip(pair, reach, strict=True)}
+        terms = {(pair[1], axis): 1, (pair[0], axis): -1} | {(i, 2 + axis): length for i, length in lengths.items()}
+        self._rows.append((terms, gap + sum(lengths.values()) - second.centre[axis] + first.centre[axis]))
 
-    def _offset(self, i: int, j: int, axis: int) -> float:
-        """How far j is past i, in box sides. Boxes on one spot count as a tiny grid."""
-        columns = math.ceil(math.sqrt(len(self._boxes)))
+    def _join(self, axis: int, pair: Pair, tightly: bool) -> None:
+        """Keep a meant overlap: the offset, in box sides, stays as it is or at least within touching."""
+        if not self._boxes[pair[0]].overlap(self._boxes[pair[1]]):
+            return
+        for i, j in (pair, pair[::-1]):
+            offset = self._offset((i, j), axis)
+            least = offset - 0.01 if tightly else -max(abs(offset), 0.4)
+            self._order(axis, (i, j), reach=(least, least))
+
+    def _axis(self, pair: Pair, now: list[Box], keep_bearing: bool) -> int:
+        """The axis on which a pair is furthest apart already, or else the one on which it has least far to go."""
+        one, other = (self._boxes[i] for i in pair)
+
+        def effort(axis: int) -> float:
+            halves = (one[2 + axis] + other[2 + axis]) / 2
+            apart = halves - _shareable(axis, now[pair[0]], now[pair[1]]) * min(one, other, key=_area)[2 + axis]
+            overflow = max(0, apart + halves - self._size[axis])
+            return apart - abs(other.centre[axis] - one.centre[axis]) + overflow
+
+        return min(AXES, key=lambda axis: (0 if keep_bearing else effort(axis), -abs(self._offset(pair, axis))))
+
+    def _separate(self, axis: int, pair: Pair, now: list[Box], strictness: int) -> None:
+        first, second = pair if self._offset(pair, axis) > 0 else pair[::-1]
+        share = _shareable(axis, now[first], now[second]) if strictness == 1 else MOST_OVERLAP
+        # Shrinking may change which of the two is the smaller.
+        for i in pair if strictness > 2 else [min(pair, key=lambda i: now[i].area)]:
+            reach = 0.5 - share * (i == first), 0.5 - share * (i == second)
+            self._order(axis, (first, second), gap=_ROUNDING, reach=reach)
+
+    def _offset(self, pair: Pair, axis: int) -> float:
+        """How far the second is past the first, in both their sides. Boxes on one spot count as a tiny grid."""
+        (i, j), columns = pair, math.ceil(math.sqrt(len(self._boxes)))
         nudge = (divmod(j, columns)[1 - axis] - divmod(i, columns)[1 - axis]) * 1e-6
         one, other = self._boxes[i], self._boxes[j]
         return (other.centre[axis] - one.centre[axis]) / (one[2 + axis] + other[2 + axis]) + nudge
 
-    def solve(self) -> list[Box]:
+    def _solve(self) -> Solution | None:
         import numpy as np
         from scipy.optimize import Bounds, LinearConstraint, milp  # half a second, so only when needed
 
-        matrix = np.zeros((len(self._rows), len(self._costs)))
-        for row, (terms, _) in zip(matrix, self._rows, strict=True):
-            row[list(terms)] = list(terms.values())
-        most = np.full((len(self._boxes), 5), np.inf)
-        most[:, 4] = [1 - max(_least(self._size, a) / box[2 + a] for a in AXES) for box in self._boxes]
-        constraints = LinearConstraint(matrix, [bound for _, bound in self._rows])
-        result = milp(self._costs, constraints=constraints, bounds=Bounds(0, most.ravel()), options={"presolve": False})
+        # No variable is negative. A box has its steps, then a gentle and a further share off each side.
+        effect = np.array([*((x, y, 0, 0) for x, y in _STEPS), *[(0, 0, 1, 0), (0, 0, 0, 1)] * 2])
+        costs, most = list[float](), list[float]()
+        for box, weight in zip(self._boxes, self._weights, strict=True):
+            price = weight.shrinking * math.sqrt(box.area)
+            spare = [1 - _least(self._size, axis) / box[2 + axis] for axis in AXES]
+            costs += [weight.moving] * len(_STEPS) + [SHRINKING * price] * 2 + [SHRINKING_FURTHER * price] * 2
+            most += [math.inf] * len(_STEPS)
+            most += [min(share, GENTLE_SHARE) for share in spare] + [max(0, share - GENTLE_SHARE) for share in spare]
+        forms = np.zeros((len(self._rows), len(self._boxes), 4))
+        for form, (terms, _) in zip(forms, self._rows, strict=True):
+            for place, factor in terms.items():
+                form[place] = factor
+        constraints = LinearConstraint((forms @ effect.T).reshape(len(forms), -1), [bound for _, bound in self._rows])
+        result = milp(costs, constraints=constraints, bounds=Bounds(0, most), options={"presolve": False})
         if not result.success:
-            raise BookError(
-                f"These {len(self._boxes)} boxes cannot all fit on the canvas in their order. Use fewer or smaller ones."
-            )
-        return [
-            self._changed(box, *change)
-            for box, change in zip(self._boxes, result.x.reshape(-1, 5).tolist(), strict=True)
-        ]
-
-    def _changed(self, box: Box, right: float, left: float, down: float, up: float, shrink: float) -> Box:
-        x, y = box.centre
-        # Sides round down, which can only help.
-        width, height = (math.floor(side * (1 - shrink) + 1e-4) for side in box[2:])
-        return Box.around(x + right - left, y + down - up, width, height)
+            return None
+        changes = (result.x.reshape(len(self._boxes), -1) @ effect).tolist()
+        return result.fun, [_changed(box, change) for box, change in zip(self._boxes, changes, strict=True)]
 
 
-def _move(box: int, axis: int, sign: int) -> dict[int, float]:
-    return {5 * box + 2 * axis: sign, 5 * box + 2 * axis + 1: -sign}
+def _area(box: Box) -> int:
+    return box.area
 
 
-def _shrink(box: int) -> int:
-    return 5 * box + 4
+def _shareable(axis: int, one: Box, other: Box) -> float:
+    """How much of the smaller box's side may overlap. Boxes that meet only at a corner can share more."""
+    met = min(one.corners[3 - axis], other.corners[3 - axis]) - max(one[1 - axis], other[1 - axis])
+    return min(0.9, MOST_OVERLAP * min(one, other, key=_area)[3 - axis] / met)
+
+
+def _changed(box: Box, change: list[float]) -> Box:
+    # Sides round down, so that rounding never takes a box off the canvas.
+    width, height = (math.floor(box[k] * (1 - change[k]) + 1e-4) for k in (2, 3))
+    return Box.around(box.centre[0] + change[0], box.centre[1] + change[1], width, height)
 
 
 def _report(entry: Entry, box: Box, book: Book) -> str:
