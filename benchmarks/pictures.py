@@ -48,7 +48,9 @@ def fill_boxes(theater: Theater, judge: Judge, first: int) -> Pictures:
         stray = set(judge.name(elsewhere(frame))) & set(nouns)
         held += [asked == named for asked, named in zip(nouns, seen, strict=True)]
         strays += bool(stray)
-        verdicts = [asked if asked == named else f"{asked} AS {named}" for asked, named in zip(nouns, seen, strict=True)]
+        verdicts = [
+            asked if asked == named else f"{asked} AS {named}" for asked, named in zip(nouns, seen, strict=True)
+        ]
         assert frame.path
         pictures.append((frame.path, ", ".join([*verdicts, *(f"STRAY {noun}" for noun in stray)])))
     print(f"boxes that hold who was asked for: {sum(held)} of {len(held)}")

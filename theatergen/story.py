@@ -88,7 +88,7 @@ class Story:
         A script starts from the empty stage. A named `chapter` starts where the story was when first told.
         """
         if isinstance(script, str):
-            script = filter(str.strip, script.splitlines())
+            script = [line for line in script.splitlines() if line.strip()]
         lines = [Line.said(line) if isinstance(line, str) else line for line in script]
         outcome = Outcome(turn=None) if chapter is None else self._ledger.bookmark(digest("chapter", chapter))
         key = digest(chapter, self._seed(), self._settings())

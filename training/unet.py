@@ -19,6 +19,7 @@ from training.concepts import NOTHING, concept
 from training.loop import Run, train
 from training.vae import LATENT_CHANNELS
 from training.world.characters import CODE_SIZE
+from training.world.vocabulary import POSES
 
 IMAGE_TOKENS = 4
 SCHEDULER = DDIMScheduler(
@@ -51,7 +52,7 @@ def build_unet() -> UNet2DConditionModel:
         down_block_types=("DownBlock2D", "CrossAttnDownBlock2D", "CrossAttnDownBlock2D"),
         up_block_types=("CrossAttnUpBlock2D", "CrossAttnUpBlock2D", "UpBlock2D"),
         cross_attention_dim=concepts.WIDTH,
-        attention_head_dim=(2, 2, 4),
+        attention_head_dim=(2, 6, 10),
         norm_num_groups=8,
         use_linear_projection=True,
     )
@@ -125,6 +126,12 @@ class Denoiser(nn.Module):
         save_file({k: v.detach().half() for k, v in adapter.items()}, run.out / "adapter/ip-adapter.safetensors")
 
 
+def is_in_repertoire(take: data.Example) -> bool:
+    """One facing, and poses only for the living: so small a UNet draws 240 shapes far better than 800."""
+    (actor,) = take.actors
+    return not actor.who.mirrored and (actor.who.noun.lively or actor.pose == "standing")
+
+
 def take_batch(rng: Random, examples: data.Examples) -> Batch:
     adapted = rng.random() < 0.5
     pools = [examples.takes if adapted or rng.random() < 0.94 else examples.pairs for _ in range(32)]
@@ -133,6 +140,8 @@ def take_batch(rng: Random, examples: data.Examples) -> Batch:
     for example in chosen:
         prompt = [c for actor in example.actors for c in concepts.of_actor(actor)]
         prompt.append(concept("style", example.style))
+        if not example.actors[0].who.noun.lively and rng.random() < 0.2:
+            prompt[2] = concept("pose", rng.choice(list(POSES)))  # which a thing learns to ignore
         code = example.code
         if example.recoloured_code is not None and adapted:
             # A colour in the words overrides the reference's; without one, the reference's holds.
@@ -143,11 +152,11 @@ def take_batch(rng: Random, examples: data.Examples) -> Batch:
         dropped = rng.random() < 0.06
         prompts.append([] if dropped else prompt)
         if code is not None:
-            codes.append((torch.tensor(code) + 0.1 * torch.randn(CODE_SIZE)) * (not dropped))
+            codes.append((torch.tensor(code) + 0.15 * torch.randn(CODE_SIZE)) * (not dropped))
     return Batch(
         "adapted" if adapted else "take",
         torch.from_numpy(np.stack([example.latents for example in chosen])).float(),
-        timesteps(len(chosen), skew=1.5),
+        timesteps(len(chosen), skew=2.2),
         _pad(prompts, rng.choice((12, 32, 32))),
         torch.stack(codes) if adapted else None,
     )
@@ -221,18 +230,19 @@ def random_batch(rng: Random, examples: data.Examples) -> Batch:
         return scene_batch(rng, kind, examples.scenes, (side, side), timesteps(count, 0.9, 800))
     size = rng.choices([(48, 48), (32, 48), (48, 32)], [12, 1, 1])[0]
     pool = examples.backdrops if kind == "backdrop" else examples.scenes
-    return scene_batch(rng, kind, pool, size, timesteps(4, 2.0 if kind == "backdrop" else 1.0))
+    return scene_batch(rng, kind, pool, size, timesteps(4, 2.5 if kind == "backdrop" else 1.0))
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=6000)
+    run = Run.from_arguments(__doc__, steps=7000)
     denoiser, examples = Denoiser(), data.load(run)
+    examples.takes = [*filter(is_in_repertoire, examples.takes)]
 
     def losses(rng: Random) -> dict[str, Tensor]:
         batch = random_batch(rng, examples)
         return {batch.name: denoiser.loss(batch)}
 
-    train(run, "unet", denoiser, losses, rate=2.5e-3)
+    train(run, "unet", denoiser, losses, rate=4.5e-3)
     denoiser.save(run)
 
 

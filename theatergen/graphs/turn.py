@@ -179,7 +179,7 @@ def _after_repair(state: TurnState, runtime: Runtime[Crew]) -> Literal["screenwr
 def turn_graph() -> CompiledStateGraph[TurnState, Crew, TurnState, TurnState]:
     graph = StateGraph(TurnState, context_schema=Crew)
     for node in (screenwriter, validate_book, repair_layout, rehearsal, performance, commit):
-        graph.add_node(node)  # type: ignore[call-overload]
+        graph.add_node(node)
     graph.add_conditional_edges(START, _to_plan)
     graph.add_conditional_edges("screenwriter", _to_plan)
     graph.add_conditional_edges("validate_book", _after_validation)

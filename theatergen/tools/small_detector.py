@@ -1,5 +1,6 @@
 """A small anchor-free detector for a fixed vocabulary, behind the same interface as Grounding DINO."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -19,16 +20,16 @@ STRIDE = 8
 def _layers(*widths: int) -> nn.Sequential:
     """Convolutions through `widths`, of which the first halves the picture."""
     layers = nn.Sequential()
-    for before, after in zip(widths, widths[1:], strict=False):
+    for before, after in pairwise(widths):
         convolution = nn.Conv2d(before, after, 3, 1 if layers else 2, 1, bias=False)
         layers.extend([convolution, nn.BatchNorm2d(after), nn.ReLU()])
     return layers
 
 
-class DetectorNetwork(ModelMixin, ConfigMixin):
+class DetectorNetwork(ModelMixin, ConfigMixin):  # type: ignore[misc]
     config_name = "config.json"
 
-    @register_to_config
+    @register_to_config  # type: ignore[untyped-decorator]
     def __init__(self, vocabulary: dict[str, int]) -> None:
         """`vocabulary` gives each word its class. Class 0 is the background."""
         super().__init__()

@@ -53,8 +53,7 @@ def random_identity(rng: Random, noun: Noun | None = None, coloured: float = 0.3
 
 
 def random_pose(rng: Random, noun: Noun) -> str:
-    lively = 0.55 if noun.family in ("animal", "person") or noun.name == "robot" else 0.25
-    return rng.choice(list(POSES)[1:]) if rng.random() < lively else "standing"
+    return rng.choice(list(POSES)[1:]) if rng.random() < (0.55 if noun.lively else 0.25) else "standing"
 
 
 def identity_code(who: Identity) -> Floats:

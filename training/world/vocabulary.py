@@ -14,6 +14,10 @@ class Noun:
     synonyms: tuple[str, ...]
 
     @property
+    def lively(self) -> bool:
+        return self.family in ("animal", "person") or self.name == "robot"
+
+    @property
     def words(self) -> tuple[str, ...]:
         return (self.name, *self.synonyms)
 

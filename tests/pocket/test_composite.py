@@ -1,0 +1,29 @@
+from PIL import Image
+
+from theatergen import Book, Entry
+from theatergen.renderers.composite import compose
+
+RED, BLUE = (255, 0, 0), (0, 0, 255)
+
+
+def composed(entries, sizes):
+    cutouts = [Image.new("RGBA", size, colour) for size, colour in zip(sizes, (RED, BLUE), strict=False)]
+    return compose(Book(characters=entries), cutouts, Image.new("RGB", (256, 256)))
+
+
+def test_a_cutout_keeps_its_shape_and_stands_on_the_floor_of_its_scaled_box():
+    composite = composed([Entry(id=1, prompt="a pen", box=(100, 40, 200, 200))], [(40, 10)])
+    assert composite.mask.getbbox() == (50, 95, 150, 120)
+
+
+def test_lower_feet_are_nearer():
+    near, far = Entry(id=1, prompt="a", box=(0, 60, 200, 200)), Entry(id=2, prompt="b", box=(0, 0, 200, 200))
+    composite = composed([near, far], [(9, 9)] * 2)
+    assert composite.image.getpixel((50, 60)) == RED
+    assert [composite.parts[place].getpixel((50, 60)) for place in (0, 1)] == [255, 0]
+
+
+def test_what_is_held_is_in_front_of_its_bearer():
+    held = Entry(id=1, prompt="a", box=(50, 50, 60, 60), over=(2,))
+    composite = composed([held, Entry(id=2, prompt="b", box=(0, 0, 200, 200))], [(9, 9)] * 2)
+    assert composite.image.getpixel((40, 40)) == RED
