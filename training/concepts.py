@@ -10,6 +10,7 @@ from training.world.pictures import Actor
 from training.world.vocabulary import COLOURS, NOUNS, POSES, SETTINGS, STYLES
 
 WIDTH = 144
+LENGTH = 32  # tokens
 NOTHING = 0
 _NAMES = [
     *(("noun", noun.name) for noun in NOUNS),
@@ -21,6 +22,13 @@ _NAMES = [
 _IDS = {name: number for number, name in enumerate(_NAMES, 1)}
 # Cosines are orthogonal, with the zero mean and unit variance of a text encoder's last layer.
 VECTORS = torch.tensor(dct(torch.eye(WIDTH).numpy(), norm="ortho").T[1 : len(_IDS) + 2]) * WIDTH**0.5
+# The UNet reads them amplified and with nothing as zero. It then learns what each means several times faster.
+GAIN = 10
+
+
+def conditioning(prompts: torch.Tensor) -> torch.Tensor:
+    """For concept ids, what the text encoder will give, small errors and all."""
+    return GAIN * (VECTORS[prompts] - VECTORS[NOTHING] + 0.02 * torch.randn(*prompts.shape, WIDTH))
 
 
 def concept(kind: str, name: str | None) -> int:

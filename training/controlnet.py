@@ -6,8 +6,9 @@ from diffusers import ControlNetModel
 from torch import Tensor
 
 from training import data
+from training.batches import scene_batch, timesteps
 from training.loop import Run, restore, train
-from training.unet import Denoiser, build_unet, scene_batch, timesteps
+from training.unet import Denoiser, build_unet
 
 
 def main() -> None:

@@ -104,8 +104,10 @@ class Muon(torch.optim.Optimizer):
             weights, updates = zip(*pairs, strict=True)
             size = 0.2 * max(updates[0].shape) ** 0.5
             for weight, update in zip(weights, _orthogonalise(torch.stack(updates)), strict=True):
-                weight.mul_(1 - 0.02 * group["lr"])
-                weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * size)
+                pace = getattr(weight, "pace", 1.0)  # below 1, a weight moves less and stays smaller
+                weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * size * pace)
+                # Unchecked, gains compound along the residual path until they drown the later blocks.
+                weight.mul_((pace * len(weight) ** 0.5 / weight.norm()).clamp(max=1))
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

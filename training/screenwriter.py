@@ -17,7 +17,7 @@ BATCH, BUCKETS = 6, 16
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=1300)
+    run = Run.from_arguments(__doc__, steps=800)
     tokenizer = AutoTokenizer.from_pretrained(BASE, revision=REVISION)
     base = AutoModelForSeq2SeqLM.from_pretrained(BASE, revision=REVISION, dropout_rate=0.0)
     # The lowest encoder layers stay as they are, which spares their backward pass.

@@ -15,12 +15,11 @@ from transformers import AutoTokenizer, CLIPTextConfig, CLIPTextModel, CLIPToken
 
 from theatergen.book.phrases import LINKS
 from training import concepts, screenwriter
-from training.concepts import NOTHING, concept
+from training.concepts import LENGTH, NOTHING, concept
 from training.loop import Run, train
 from training.talk.words import PLACE_WORDS, QUALITIES, TRAITS, VERBS, plural
 from training.world.vocabulary import COLOURS, NOUNS, POSES, SETTINGS, STYLES
 
-LENGTH = 32
 Part = list[tuple[str, int]]  # words, each with the concept that it completes
 
 NOUN_WORDS = {form: noun.name for noun in NOUNS for word in noun.words for form in (plural(word), word)}
@@ -182,6 +181,9 @@ def main() -> None:
         return {"meant": error[meant].mean(), "rest": 4 * error[~meant].mean(), "choice": choice}
 
     train(run, "text_encoder", model, losses, rate=4e-3)
+    with torch.no_grad():
+        model.final_layer_norm.weight.mul_(concepts.GAIN)
+        model.final_layer_norm.bias.sub_(vectors[NOTHING]).mul_(concepts.GAIN)
     model.half().save_pretrained(folder / "text_encoder", variant="fp16")
     parts = {
         "scheduler": ["diffusers", "DDIMScheduler"],

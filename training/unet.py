@@ -1,7 +1,8 @@
 """Train the UNet together with its IP-Adapter."""
 
+from collections import defaultdict
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -10,18 +11,21 @@ import torch.nn.functional as F
 from diffusers import DDIMScheduler, UNet2DConditionModel
 from diffusers.models.attention_processor import IPAdapterAttnProcessor2_0
 from diffusers.models.embeddings import ImageProjection, MultiIPAdapterImageProjection
+from numpy.typing import NDArray
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from theatergen.tools.regions import regional_attention
 from training import concepts, data
-from training.concepts import NOTHING, concept
+from training.batches import Batch, is_in_repertoire, padded, scene_batch, take_batch, timesteps
+from training.concepts import concept
 from training.loop import Run, train
 from training.vae import LATENT_CHANNELS
 from training.world.characters import CODE_SIZE
-from training.world.vocabulary import POSES
 
 IMAGE_TOKENS = 4
+OUTER = ("conv_in", "down_blocks.0", "up_blocks.2")
+NOISE_PATH = ("conv_in.weight", "down_blocks.0.downsamplers.0.conv.weight")
 SCHEDULER = DDIMScheduler(
     beta_schedule="squaredcos_cap_v2",
     prediction_type="v_prediction",
@@ -29,17 +33,6 @@ SCHEDULER = DDIMScheduler(
     clip_sample=False,
     steps_offset=1,
 )
-
-
-@dataclass
-class Batch:
-    name: str
-    latents: Tensor
-    timesteps: Tensor
-    prompts: Tensor  # concept ids [batch, tokens]
-    codes: Tensor | None = None
-    shares: Tensor | None = None  # per-box prompts: the regions, equal runs of tokens each
-    lines: Tensor | None = None
 
 
 def build_unet() -> UNet2DConditionModel:
@@ -54,6 +47,7 @@ def build_unet() -> UNet2DConditionModel:
         cross_attention_dim=concepts.WIDTH,
         attention_head_dim=(2, 6, 10),
         norm_num_groups=8,
+        resnet_time_scale_shift="scale_shift",
         use_linear_projection=True,
     )
 
@@ -68,8 +62,9 @@ class Denoiser(nn.Module):
         for name, layer in self.unet.named_modules():
             if name.endswith("attn2"):
                 layer.set_processor(IPAdapterAttnProcessor2_0(layer.inner_dim, concepts.WIDTH, IMAGE_TOKENS))
-            if name.endswith(("conv2", "proj_out", "conv_out")):
-                layer.weight.data *= 0.05  # each block starts close to the identity
+                layer.to_k.weight.data /= concepts.GAIN
+                layer.processor.to_v_ip[0].weight.data *= 0.05
+        self.unet.conv_norm_out.weight.data *= 2
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def loss(self, batch: Batch, controlnet: nn.Module | None = None) -> Tensor:
@@ -80,7 +75,7 @@ class Denoiser(nn.Module):
 
     def predict(self, batch: Batch, noisy: Tensor, controlnet: nn.Module | None = None) -> Tensor:
         noisy = noisy.contiguous(memory_format=torch.channels_last)
-        text = concepts.VECTORS[batch.prompts]
+        text = concepts.conditioning(batch.prompts)
         codes = torch.zeros(len(noisy), CODE_SIZE) if batch.codes is None else batch.codes
         for processor in self.unet.attn_processors.values():
             if isinstance(processor, IPAdapterAttnProcessor2_0):
@@ -126,123 +121,51 @@ class Denoiser(nn.Module):
         save_file({k: v.detach().half() for k, v in adapter.items()}, run.out / "adapter/ip-adapter.safetensors")
 
 
-def is_in_repertoire(take: data.Example) -> bool:
-    """One facing, and poses only for the living: so small a UNet draws 240 shapes far better than 800."""
-    (actor,) = take.actors
-    return not actor.who.mirrored and (actor.who.noun.lively or actor.pose == "standing")
+def memorise(run: Run, denoiser: Denoiser, takes: list[data.Example], backdrops: list[data.Example]) -> None:
+    """Learn each shape and setting from its prompt alone. Through noise, this takes many times longer."""
+    plain = defaultdict(list)
+    for take in takes:
+        if take.style == "cartoon" and not take.actors[0].who.colour:
+            plain[tuple(concepts.of_actor(take.actors[0]))].append(take.latents)
+    shapes = [(list(prompt), np.mean(latents, 0, np.float32)) for prompt, latents in plain.items()]
+    settings = [([concept("setting", b.setting)], b.latents) for b in backdrops if b.style == "cartoon"]
 
+    def loss(chosen: list[tuple[list[int], NDArray[np.floating]]]) -> Tensor:
+        prompts, latents = zip(*chosen, strict=True)
+        clean = torch.from_numpy(np.stack(latents)).float()
+        batch = Batch("", clean, torch.full([len(clean)], 999), padded(list(prompts)))
+        return F.mse_loss(denoiser.predict(batch, torch.zeros_like(clean)).float(), -clean)
 
-def take_batch(rng: Random, examples: data.Examples) -> Batch:
-    adapted = rng.random() < 0.5
-    pools = [examples.takes if adapted or rng.random() < 0.94 else examples.pairs for _ in range(32)]
-    chosen = [rng.choice(pool) for pool in pools]
-    prompts, codes = [], []
-    for example in chosen:
-        prompt = [c for actor in example.actors for c in concepts.of_actor(actor)]
-        prompt.append(concept("style", example.style))
-        if not example.actors[0].who.noun.lively and rng.random() < 0.2:
-            prompt[2] = concept("pose", rng.choice(list(POSES)))  # which a thing learns to ignore
-        code = example.code
-        if example.recoloured_code is not None and adapted:
-            # A colour in the words overrides the reference's; without one, the reference's holds.
-            if (chance := rng.random()) < 0.5:
-                code = example.recoloured_code
-            elif chance < 0.65:
-                prompt[1] = NOTHING
-        dropped = rng.random() < 0.06
-        prompts.append([] if dropped else prompt)
-        if code is not None:
-            codes.append((torch.tensor(code) + 0.15 * torch.randn(CODE_SIZE)) * (not dropped))
-    return Batch(
-        "adapted" if adapted else "take",
-        torch.from_numpy(np.stack([example.latents for example in chosen])).float(),
-        timesteps(len(chosen), skew=2.2),
-        _pad(prompts, rng.choice((12, 32, 32))),
-        torch.stack(codes) if adapted else None,
-    )
+    def losses(rng: Random) -> dict[str, Tensor]:
+        return {"shapes": loss(rng.sample(shapes, 16)), "settings": 0.7 * loss(rng.sample(settings, 1))}
 
-
-def scene_batch(
-    rng: Random,
-    name: str,
-    pool: list[data.Example],
-    size: tuple[int, int],
-    timesteps: Tensor,
-) -> Batch:
-    """Windows of `size` latent cells, under one prompt for all or one for each box."""
-    height, width = size
-    regional = rng.random() < 0.5 and pool[0].actors
-    latents, lines, prompts, shares = [], [], [], []
-    for example in rng.choices(pool, k=len(timesteps)):
-        top, left = _window(rng, example, size)
-        latents.append(example.latents[:, top : top + height, left : left + width])
-        drawing = example.lines[rng.random() < 0.4]
-        lines.append(drawing[8 * top : 8 * (top + height), 8 * left : 8 * (left + width)])
-        boxes = torch.zeros(5, 48, 48)
-        for region, (x0, y0, x1, y1) in enumerate((actor.corners for actor in example.actors), 1):
-            boxes[region, y0 // 8 : -(-y1 // 8), x0 // 8 : -(-x1 // 8)] = 1
-        boxes[0] = 1 - boxes.amax(0)
-        shares.append(boxes[:, top : top + height, left : left + width])
-        scenery = [concept("setting", example.setting), concept("style", example.style)]
-        cast = [concepts.of_actor(actor) for actor in example.actors]
-        if regional:
-            prompts.append(_pad([scenery + part for part in [[], *cast, [], [], [], []][:5]], 12).flatten())
-        else:
-            seen = [c for k, part in enumerate(cast, 1) if shares[-1][k].any() for c in part]
-            prompts.append(_pad([[] if rng.random() < 0.08 else scenery + seen], 32)[0])
-    return Batch(
-        name,
-        torch.from_numpy(np.stack(latents)).float(),
-        timesteps,
-        torch.stack(prompts),
-        shares=torch.stack(shares) if regional else None,
-        lines=(torch.from_numpy(np.stack(lines))[:, None] / 255).expand(-1, 3, -1, -1),
-    )
-
-
-def _window(rng: Random, example: data.Example, size: tuple[int, int]) -> tuple[int, int]:
-    height, width = size
-    if max(size) == 48:
-        return (48 - height) // 2, (48 - width) // 2
-    aimed = example.actors and rng.random() < 0.6
-    x0, y0, x1, y1 = rng.choice(example.actors).corners if aimed else (0, 0, 383, 383)
-    top, left = rng.randint(y0, y1) // 8 - height // 2, rng.randint(x0, x1) // 8 - width // 2
-    return min(max(top, 0), 48 - height), min(max(left, 0), 48 - width)
-
-
-def timesteps(count: int, skew: float, highest: int = 999) -> Tensor:
-    """Evenly spread over a batch and leaning to high noise, where what is drawn gets decided."""
-    spread = (torch.randperm(count) + torch.rand(count)) / count
-    return (highest * (1 - spread**skew)).round().long()
-
-
-def _pad(prompts: list[list[int]], length: int) -> Tensor:
-    return torch.tensor([prompt + [NOTHING] * (length - len(prompt)) for prompt in prompts])
-
-
-def random_batch(rng: Random, examples: data.Examples) -> Batch:
-    kind = rng.choices(["take", "backdrop", "scene", "window"], [66, 18, 3, 13])[0]
-    if kind == "take":
-        return take_batch(rng, examples)
-    if kind == "window":
-        # Detail is local, so it is learnt on cheap windows and only the layout on whole frames.
-        side, count = rng.choice([(16, 28), (24, 12)])
-        return scene_batch(rng, kind, examples.scenes, (side, side), timesteps(count, 0.9, 800))
-    size = rng.choices([(48, 48), (32, 48), (48, 32)], [12, 1, 1])[0]
-    pool = examples.backdrops if kind == "backdrop" else examples.scenes
-    return scene_batch(rng, kind, pool, size, timesteps(4, 2.5 if kind == "backdrop" else 1.0))
+    # What carries the noise and its level stays shut for now, and opens gently, so that nothing is unlearnt.
+    shut = {n: w for n, w in denoiser.unet.named_parameters() if n.endswith(("time_emb_proj.weight", *NOISE_PATH))}
+    for weight in shut.values():
+        weight.requires_grad_(False).zero_()
+    train(replace(run, steps=run.steps // 2), "memory", denoiser, losses, rate=3.5e-3)
+    for name, weight in shut.items():
+        weight.requires_grad_().pace = 1.0 if name.startswith(OUTER) and "downsamplers" not in name else 0.2
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=7000)
+    run = Run.from_arguments(__doc__, steps=3000)
     denoiser, examples = Denoiser(), data.load(run)
     examples.takes = [*filter(is_in_repertoire, examples.takes)]
+    one_each = {(backdrop.setting, backdrop.style): backdrop for backdrop in examples.backdrops}
+    backdrops = [one_each[backdrop.setting, backdrop.style] for backdrop in examples.backdrops]
+    memorise(run, denoiser, examples.takes, list(one_each.values()))
 
     def losses(rng: Random) -> dict[str, Tensor]:
-        batch = random_batch(rng, examples)
-        return {batch.name: denoiser.loss(batch)}
+        size = rng.choices([(48, 48), (32, 48), (48, 32)], [40, 1, 1])[0]
+        # Detail is local, so it is learnt on cheap windows too.
+        name, side, count = rng.choice([("scene", 48, 1), ("window", 16, 6)])
+        takes = take_batch(rng, examples)
+        backdrop = scene_batch(rng, "backdrop", backdrops, size, timesteps(1, 2.0))
+        scenes = scene_batch(rng, name, examples.scenes, (side, side), timesteps(count, 0.5))
+        return {b.name: share * denoiser.loss(b) for b, share in ((takes, 1), (backdrop, 0.5), (scenes, 0.4))}
 
-    train(run, "unet", denoiser, losses, rate=4.5e-3)
+    train(run, "unet", denoiser, losses, rate=2e-3)
     denoiser.save(run)
 
 

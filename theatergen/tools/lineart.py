@@ -17,5 +17,6 @@ class LineFinder:
     def lines(self, image: Image.Image) -> Image.Image:
         side = min(image.size)
         resolution = {"image_resolution": side} if isinstance(self._detector, LineartDetector) else {}
-        found: Image.Image = self._detector(image, detect_resolution=side, **resolution)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a blank picture has no median line
+            found: Image.Image = self._detector(image, detect_resolution=side, **resolution)
         return found.convert("RGB").resize(image.size)
