@@ -11,7 +11,7 @@ from random import Random
 import torch
 from torch import Tensor, nn
 
-CHECKPOINT_SECONDS = 60
+CHECKPOINT_SECONDS = 30
 # Emulated bfloat16 is many times slower than float32.
 FAST_BF16 = torch.cpu._is_avx512_bf16_supported()
 
@@ -68,6 +68,9 @@ def train(
                 group["lr"] = rate * min(1, (step + 1) / 60, (run.steps - step) / (0.5 * run.steps))
             optimiser.step()
             optimiser.zero_grad()
+        for weight in model.parameters() if step % 12 == 0 else ():
+            if hasattr(weight, "most_gain"):
+                clip_gain(weight, weight.most_gain)
         for part, loss in parts.items():
             seen[part].append(loss.item())
         if time.monotonic() - last_save > CHECKPOINT_SECONDS or step + 1 == run.steps:
@@ -104,10 +107,8 @@ class Muon(torch.optim.Optimizer):
             weights, updates = zip(*pairs, strict=True)
             size = 0.2 * max(updates[0].shape) ** 0.5
             for weight, update in zip(weights, _orthogonalise(torch.stack(updates)), strict=True):
-                pace = getattr(weight, "pace", 1.0)  # below 1, a weight moves less and stays smaller
+                pace = getattr(weight, "pace", 1.0)  # below 1, a weight moves less
                 weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * size * pace)
-                # Unchecked, gains compound along the residual path until they drown the later blocks.
-                weight.mul_((pace * len(weight) ** 0.5 / weight.norm()).clamp(max=1))
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:
@@ -125,6 +126,18 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
             gram = factor @ gram @ factor
     x = (whitener / scale.sqrt()) @ x
     return x.mT if tall else x
+
+
+@torch.no_grad()
+def clip_gain(weight: Tensor, most: float) -> None:
+    """Cut the singular values down to `most`."""
+    matrix = weight.flatten(1)
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    squares, axes = torch.linalg.eigh(x @ x.T)
+    over = squares > most**2
+    x = x - axes[:, over] * (1 - most / squares[over].sqrt()) @ (axes[:, over].T @ x)
+    weight.copy_((x.T if tall else x).reshape(weight.shape))
 
 
 def _optimisers(model: nn.Module, rate: float) -> list[torch.optim.Optimizer]:

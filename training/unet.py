@@ -24,6 +24,8 @@ from training.vae import LATENT_CHANNELS
 from training.world.characters import CODE_SIZE
 
 IMAGE_TOKENS = 4
+MEMORY_STEPS = 1500
+PACES = {"attn2.to_k.": 0.08, "attn2.to_v.": 0.3}  # they read amplified concepts
 OUTER = ("conv_in", "down_blocks.0", "up_blocks.2")
 NOISE_PATH = ("conv_in.weight", "down_blocks.0.downsamplers.0.conv.weight")
 SCHEDULER = DDIMScheduler(
@@ -52,6 +54,16 @@ def build_unet() -> UNet2DConditionModel:
     )
 
 
+def restrain(model: nn.Module) -> None:
+    """Bound each layer's gain. Unchecked, the residual path drowns the later blocks and attention saturates."""
+    for name, weight in model.named_parameters():
+        if weight.ndim > 1:
+            weight.pace = next((pace for part, pace in PACES.items() if part in name), 1.0)
+            on_the_path = "samplers" in name or "shortcut" in name
+            widening = max(1, len(weight) / weight[0].numel()) ** 0.5
+            weight.most_gain = weight.pace * widening * (0.7 if on_the_path else 1.3)
+
+
 class Denoiser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -62,10 +74,12 @@ class Denoiser(nn.Module):
         for name, layer in self.unet.named_modules():
             if name.endswith("attn2"):
                 layer.set_processor(IPAdapterAttnProcessor2_0(layer.inner_dim, concepts.WIDTH, IMAGE_TOKENS))
-                layer.to_k.weight.data /= concepts.GAIN
                 layer.processor.to_v_ip[0].weight.data *= 0.05
         self.unet.conv_norm_out.weight.data *= 2
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        restrain(self.unet)
+        for weight in self.unet.parameters():
+            weight.data *= getattr(weight, "pace", 1.0)
 
     def loss(self, batch: Batch, controlnet: nn.Module | None = None) -> Tensor:
         noise = torch.randn_like(batch.latents)
@@ -143,13 +157,17 @@ def memorise(run: Run, denoiser: Denoiser, takes: list[data.Example], backdrops:
     shut = {n: w for n, w in denoiser.unet.named_parameters() if n.endswith(("time_emb_proj.weight", *NOISE_PATH))}
     for weight in shut.values():
         weight.requires_grad_(False).zero_()
-    train(replace(run, steps=run.steps // 2), "memory", denoiser, losses, rate=3.5e-3)
+    train(replace(run, steps=MEMORY_STEPS), "memory", denoiser, losses, rate=2.2e-3)
     for name, weight in shut.items():
         weight.requires_grad_().pace = 1.0 if name.startswith(OUTER) and "downsamplers" not in name else 0.2
+        weight.most_gain *= weight.pace
+    for name, weight in denoiser.unet.named_parameters():
+        if weight.ndim > 1 and not name.startswith(OUTER) and "_ip" not in name:
+            weight.pace *= 0.5
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=3000)
+    run = Run.from_arguments(__doc__, steps=2300)
     denoiser, examples = Denoiser(), data.load(run)
     examples.takes = [*filter(is_in_repertoire, examples.takes)]
     one_each = {(backdrop.setting, backdrop.style): backdrop for backdrop in examples.backdrops}
