@@ -74,7 +74,9 @@ def twins(theater: Theater, judge: Judge, pairs: int, seed: int) -> Pictures:
         assert before.path and after.path
         pictures += [(before.path, noun.name), (after.path, f"{poses}, posed {posed[-2:]}, itself {itself[-2:]}")]
     both = sum(one and other for one, other in zip(posed, itself, strict=True))
-    print(f"of {len(posed)} trials: {sum(posed)} in the pose, {sum(itself)} most like themselves, {both} both")
+    print(
+        f"of {len(posed)} trials: {sum(posed)} in the pose, {sum(itself)} most like themselves, {both} both", flush=True
+    )
     return pictures
 
 
@@ -82,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", default="pocket")
     parser.add_argument("--books", type=int, default=50)
-    parser.add_argument("--pairs", type=int, default=30)
+    parser.add_argument("--pairs", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path("out/benchmark"), help="for the contact sheets")
     options = parser.parse_args()

@@ -8,7 +8,7 @@ from torch import Tensor
 from training import data
 from training.batches import scene_batch, timesteps
 from training.loop import Run, restore, train
-from training.unet import Denoiser, build_unet
+from training.unet import Denoiser, build_unet, restrain
 
 
 def main() -> None:
@@ -18,13 +18,14 @@ def main() -> None:
     plain = build_unet()  # `from_unet` cannot copy one that has an adapter
     plain.load_state_dict(denoiser.unet.state_dict(), strict=False)
     controlnet = ControlNetModel.from_unet(plain, conditioning_embedding_out_channels=(4, 12, 32, 48))
+    restrain(controlnet)
 
     def losses(rng: Random) -> dict[str, Tensor]:
-        side, count = rng.choices([(16, 16), (24, 7), (48, 2)], [6, 3, 1])[0]
+        side, count = rng.choices([(16, 8), (24, 4), (48, 1)], [3, 3, 3])[0]
         batch = scene_batch(rng, "lines", scenes, (side, side), timesteps(count, 1.0))
         return {batch.name: denoiser.loss(batch, controlnet)}
 
-    train(run, "controlnet", controlnet, losses, rate=2e-3)
+    train(run, "controlnet", controlnet, losses, rate=3e-3)
     controlnet.half().save_pretrained(run.out / "controlnet", variant="fp16")
 
 

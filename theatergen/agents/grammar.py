@@ -28,6 +28,11 @@ class Constraint:
         return matcher
 
 
+def matching(pattern: str) -> str:
+    """A grammar that forces no tokens, because SentencePiece would start a word at each forced piece."""
+    return LLMatcher.grammar_from_lark(f'%llguidance {{"no_forcing": true}}\nstart: /{pattern}/')
+
+
 class _Pieces:
     """A SentencePiece vocabulary in the shape that llguidance takes. It reads only byte-level ones by itself."""
 

@@ -5,11 +5,10 @@ import threading
 from pathlib import Path
 
 import torch
-from llguidance import LLMatcher
 from peft import PeftConfig, PeftModel
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from theatergen.agents.grammar import Constraint, sentencepiece_tokens
+from theatergen.agents.grammar import Constraint, matching, sentencepiece_tokens
 from theatergen.agents.notation import pattern, read_cues, write_stage
 from theatergen.agents.screenwriter import Brief, Draft, InvalidReplyError
 from theatergen.errors import BookError, InputError
@@ -51,7 +50,7 @@ class PocketScreenwriter:
             raise InvalidReplyError(reply, f"{error}.") from None
 
     def _generate(self, brief: Brief, text: str, beams: int) -> list[str]:
-        constraint = Constraint(self._tokens, LLMatcher.grammar_from_regex(pattern(brief.stage)))
+        constraint = Constraint(self._tokens, matching(pattern(brief.stage)))
         with self._lock:
             inputs = self._tokenizer(write_stage(brief.stage, text), return_tensors="pt", verbose=False)
             outputs = self._model.generate(

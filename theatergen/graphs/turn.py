@@ -72,7 +72,7 @@ def repair_layout(state: TurnState) -> Update:
 
 def rehearsal(state: TurnState, runtime: Runtime[Crew]) -> Update:
     crew = runtime.context
-    crew.report(Progress("rehearsal", "loading models"))
+    crew.report(Progress("rehearsal"))
     assert crew.tools
     with _exclusive(tools := crew.tools()):
         from theatergen.renderers.rehearsal import Rehearsal  # torch, which planning does without

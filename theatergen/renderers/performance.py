@@ -83,7 +83,8 @@ class Performance:
         key = digest(self._models.fingerprint, "backdrop", prompt, self._negative, self._size, seed)
         if kept := self._cache.get(key):
             return str(kept["image"])
-        image = self._draw(Drawing(prompt, self._size, seed, self._models.frames, self._negative), "the backdrop")
+        sampling = self._models.backdrops or self._models.frames
+        image = self._draw(Drawing(prompt, self._size, seed, sampling, self._negative), "the backdrop")
         self._cache.put(key, image)
         return image
 

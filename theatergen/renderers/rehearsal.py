@@ -1,6 +1,6 @@
 """Rehearsal (TheaterGen, section 3.2): draw each character alone, from its reference, and cut it out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
@@ -127,6 +127,9 @@ class Rehearsal:
             sampling=models.takes,
             reference=Hint(self._images.get(reference), models.recipe.adapter_scale) if reference else None,
         )
+        if not reference and models.recipe.variation:
+            typical = Hint(self._tools.painter.draw(drawing), models.recipe.adapter_scale, models.recipe.variation)
+            drawing = replace(drawing, reference=typical)
         return self._tools.painter.draw(drawing, lambda *steps: self._report(Progress("rehearsal", prompt, *steps)))
 
     def _cut_out(self, takes: list[Take]) -> dict[Take, str]:

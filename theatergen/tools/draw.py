@@ -34,6 +34,7 @@ class Hint:
 
     image: Image.Image
     scale: float
+    variation: float = 0.0  # seeded noise on a reference's embedding, which makes a relative of its subject
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,9 @@ class Painter:
         # A UNet with an adapter needs an embedding even when its scale is zero.
         references = text.tokens.new_zeros(rows, 1, self._embedder.width)
         if drawing.reference:
-            references[-1, 0] = self._embedder.embed(drawing.reference.image)
+            noise = torch.randn(self._embedder.width, generator=torch.Generator().manual_seed(drawing.seed))
+            embedding = self._embedder.embed(drawing.reference.image)
+            references[-1, 0] = embedding + drawing.reference.variation * noise.to(embedding)
         self.pipeline.set_ip_adapter_scale(drawing.reference.scale if drawing.reference else 0.0)
         added: dict[str, Any] = {"image_embeds": [references]}
         if text.pooled is not None:

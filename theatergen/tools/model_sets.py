@@ -47,6 +47,7 @@ class Recipe(Settings):
     control_scale: Annotated[float, Field(ge=0)]
     strength: Annotated[float, Field(gt=0, le=1)]  # how much noise the frame starts from
     release: Fraction = 0.1  # r of equation 5
+    variation: Annotated[float, Field(ge=0)] = 0.0  # for models whose seeds alone differ too little
     regional: bool = True
     backdrop: bool = True
     reuse_takes: bool = True
@@ -83,6 +84,7 @@ class ModelSet(Settings):
     sheet_side: Literal[512, 1024] = 1024
     takes: Sampling
     frames: Sampling
+    backdrops: Sampling | None = None  # by default, as frames
     recipe: Recipe
     wording: Wording = Wording()
 
