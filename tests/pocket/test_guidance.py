@@ -59,10 +59,13 @@ def test_the_adapter_carries_what_the_words_do_not_say(pocket, tools, cutout_of,
 
 def test_the_controlnet_alone_puts_the_lines_where_they_were(tools, staged):
     _, drawing = staged
-    lines = tools.line_finder.lines(tools.painter.draw(replace(drawing, guide=None)))
     near = BOX.scaled(0.75, 0.75).corners
-    wanted, found = (pixels(image.crop(near).reduce(2)).ravel() for image in (drawing.lines.image, lines))
-    assert np.corrcoef(wanted, found)[0, 1] > 0.45
+
+    def agreement(hint):
+        lines = tools.line_finder.lines(tools.painter.draw(replace(drawing, guide=None, lines=hint)))
+        return np.corrcoef([pixels(image.crop(near).reduce(2)).ravel() for image in (drawing.lines.image, lines)])[0, 1]
+
+    assert agreement(drawing.lines) > agreement(None) + 0.2
 
 
 def test_latent_guidance_alone_holds_the_character_and_frees_the_rest(tools, staged):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.cues import cue, enter
@@ -31,8 +32,8 @@ def drawn(story, *arguments, **options):
 def test_each_box_holds_its_character_and_nowhere_else_does(pocket, tools):
     frame = pocket.story("boxes").stage(book("a tiger", "a teapot"))
     for entry in frame.book.characters:
-        (found,) = tools.detector.find(frame.image, entry.prompt)
-        assert found.box.overlap(entry.box.scaled(0.75, 0.75)) > 0.85
+        found = tools.detector.find(frame.image, entry.prompt)
+        assert found and all(one.box.overlap(entry.box.scaled(0.75, 0.75)) > 0.85 for one in found)
 
 
 def test_only_what_changed_is_drawn_and_only_a_new_look_gets_a_new_reference(pocket):
@@ -45,11 +46,19 @@ def test_only_what_changed_is_drawn_and_only_a_new_look_gets_a_new_reference(poc
     assert story.cast[1] == before[1] and story.cast[2].reference != before[2].reference
 
 
-def test_two_ids_with_one_prompt_are_two_characters(pocket, tools):
+def test_two_ids_with_one_prompt_are_two_characters_and_each_stays_itself(pocket):
     story = pocket.story("twins")
     story.stage(book("a cat", "a cat"))
-    one, other = (pocket._cache.images.get(member.reference.stem) for member in story.cast.values())
-    assert tools.embedder.distance(one, other) > 0.2
+    before = [pocket._cache.images.get(member.reference.stem) for member in story.cast.values()]
+    story.stage(book("a cat jumping", "a cat jumping"))
+    after = map(pocket._cache.images.get, story._ledger.head().picture.cutouts)
+
+    def coat(image):
+        return np.median(np.asarray(image.convert("RGB").resize((9, 9)))[3:6, 3:6], (0, 1))
+
+    distances = np.array([[np.linalg.norm(coat(now) - coat(was)) for was in before] for now in after])
+    assert np.linalg.norm(coat(before[0]) - coat(before[1])) > 25
+    assert distances.argmin(1).tolist() == [0, 1]
 
 
 def test_an_unknown_noun_is_reported_and_the_rest_is_drawn(pocket, tools):

@@ -66,7 +66,8 @@ class Performance:
             regions=regions if recipe.regional else (),
             negative=self._negative,
             size=self._size,
-            seed=derive_seed(job.seed, "frame", job.attempt, 0 if recipe.backdrop else job.turn),
+            # On a backdrop the noise never changes, so an unchanged book gives an unchanged frame.
+            seed=derive_seed(job.seed, "frame", *((0, 0) if recipe.backdrop else (job.attempt, job.turn))),
             sampling=models.frames,
             lines=Hint(self._tools.line_finder.lines(composite.image), recipe.control_scale),
             guide=Guide(composite.image, mask, recipe.release, recipe.strength),
