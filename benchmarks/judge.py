@@ -13,7 +13,7 @@ from transformers import AutoModel
 from transformers.image_utils import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from theatergen import Box
-from training.world.characters import random_identity, random_pose, sprite
+from training.world.characters import Identity, random_identity, random_pose, sprite
 from training.world.settings import BACKDROP, paint
 from training.world.vocabulary import NOUNS, POSES, SETTINGS, Noun
 
@@ -31,6 +31,10 @@ def true_crop(figure: Image.Image, backdrop: Image.Image, box: Box) -> Image.Ima
     figure, scene = ImageOps.contain(figure, box[2:], Image.Resampling.LANCZOS), backdrop.copy()
     scene.paste(figure, (box.x + (box.width - figure.width) // 2, box.bottom - figure.height), figure)
     return crop(scene, box)
+
+
+def _silhouette(image: Image.Image) -> Tensor:
+    return (to_tensor(image) - to_tensor(Image.new("RGB", (1, 1), BACKDROP))).abs().amax(0) > 0.08
 
 
 class Judge:
@@ -52,6 +56,22 @@ class Judge:
         cast = [random_identity(rng, noun, coloured=0) for _ in range(4)]
         crops = [true_crop(sprite(who, pose), plain, Box(0, 0, *size)) for pose in POSES for who in cast]
         return list(POSES)[(self.features(crops) @ features).view(len(POSES), -1).mean(1).argmax()]
+
+    @staticmethod
+    def coat(image: Image.Image) -> Tensor:
+        """The median colour of a figure on the plain setting. DINOv2 is trained to ignore colour."""
+        return to_tensor(image)[:, _silhouette(image)].median(1).values
+
+    @staticmethod
+    def outline_pose(image: Image.Image, noun: Noun, size: tuple[int, int]) -> str:
+        """The pose whose true silhouette fits best. DINOv2 hardly sees a tilt."""
+        plain, seen = Image.new("RGB", size, BACKDROP), _silhouette(image)
+
+        def fit(pose: str) -> Tensor:
+            true = _silhouette(true_crop(sprite(Identity(noun, "black"), pose), plain, Box(0, 0, *size)))
+            return (true & seen).sum() / (true | seen).sum()
+
+        return max(POSES, key=fit)
 
     def own_accuracy(self) -> float:
         """On true sprites that it has not seen: the best that any renderer could score."""

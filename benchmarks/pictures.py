@@ -61,22 +61,24 @@ def fill_boxes(theater: Theater, judge: Judge, first: int) -> Pictures:
 
 def twins(theater: Theater, judge: Judge, pairs: int, seed: int) -> Pictures:
     """Two ids with one prompt. Then they change places, and each takes a new pose."""
-    rng, posed, itself, pictures = Random(seed), [], [], []
+    rng, by_pixels, by_dino, pictures = Random(seed), [], [], []
     animals = [noun for noun in NOUNS if noun.family == "animal"]
     for number, noun in enumerate(rng.sample(animals, pairs)):
         story, poses = theater.story(f"twins {seed} {number}"), rng.sample(list(POSES)[1:], 2)
         before = story.stage({"characters": [[f"a {noun.name}", PLACES[k], k] for k in (0, 1)]})
         after = story.stage({"characters": [[f"a {noun.name} {poses[k]}", PLACES[1 - k], k] for k in (0, 1)]})
-        was, now = judge.features(crops(before)), judge.features(crops(after))
+        old, new, size = crops(before), crops(after), boxes(after)[0][2:]
+        was, now = judge.features(old), judge.features(new)
         for k in (0, 1):
-            posed.append(judge.pose(now[k], noun, boxes(after)[k][2:]) == poses[k])
-            itself.append(bool(now[k] @ was[k] > now[k] @ was[1 - k]))
+            own, other = (judge.coat(new[k]).dist(judge.coat(old[j])) for j in (k, 1 - k))
+            by_pixels.append((judge.outline_pose(new[k], noun, size) == poses[k], bool(own < other)))
+            by_dino.append((judge.pose(now[k], noun, size) == poses[k], bool(now[k] @ was[k] > now[k] @ was[1 - k])))
         assert before.path and after.path
-        pictures += [(before.path, noun.name), (after.path, f"{poses}, posed {posed[-2:]}, itself {itself[-2:]}")]
-    both = sum(one and other for one, other in zip(posed, itself, strict=True))
-    print(
-        f"of {len(posed)} trials: {sum(posed)} in the pose, {sum(itself)} most like themselves, {both} both", flush=True
-    )
+        pictures += [(before.path, noun.name), (after.path, f"{poses}: (posed, itself) {by_pixels[-2:]}")]
+    for name, trials in (("silhouette and colour", by_pixels), ("DINOv2", by_dino)):
+        posed, itself = map(sum, zip(*trials, strict=True))
+        both = sum(map(all, trials))
+        print(f"by {name}, of {len(trials)} trials: {posed} posed, {itself} themselves, {both} both", flush=True)
     return pictures
 
 
@@ -85,7 +87,7 @@ def main() -> None:
     parser.add_argument("--models", default="pocket")
     parser.add_argument("--books", type=int, default=50)
     parser.add_argument("--pairs", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("out/benchmark"), help="for the contact sheets")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
 from PIL import Image
 
-from theatergen import Book, Entry
-from theatergen.renderers.composite import compose
+from theatergen import Book, Box, Entry
+from theatergen.renderers.composite import compose, cut_out
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 
@@ -27,3 +27,11 @@ def test_what_is_held_is_in_front_of_its_bearer():
     held = Entry(id=1, prompt="a", box=(50, 50, 60, 60), over=(2,))
     composite = composed([held, Entry(id=2, prompt="b", box=(0, 0, 200, 200))], [(9, 9)] * 2)
     assert composite.image.getpixel((40, 40)) == RED
+
+
+def test_a_pale_character_that_the_mask_missed_is_still_cut_out():
+    take, box = Image.new("RGB", (128, 128), (220, 228, 234)), Box(30, 50, 70, 40)
+    take.paste((245, 240, 230), box.corners)
+    speck = Image.new("L", take.size)
+    speck.paste(255, (24, 44, 36, 54))
+    assert cut_out(take, speck, box).width >= 66

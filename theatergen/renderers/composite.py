@@ -29,6 +29,11 @@ def cut_out(take: Image.Image, mask: Image.Image, box: Box) -> Image.Image:
     if np.median(np.abs(rim - backdrop)) < 3:
         # On a flat backdrop, colour shows the gaps and the exact edge, which a coarse mask misses.
         unlike = np.abs(pixels - backdrop).max(-1)
+        plain_to_see = np.zeros_like(solid)
+        plain_to_see[box.y : box.bottom, box.x : box.right] = True
+        plain_to_see &= unlike > FLAT
+        if (solid & plain_to_see).sum() < plain_to_see.sum() / 2:  # the mask missed a pale character
+            solid = ndimage.binary_fill_holes(ndimage.binary_closing(plain_to_see, iterations=2))
         near = ndimage.binary_dilation(solid, iterations=max(1, take.width // 128))
         gaps = ndimage.binary_opening(unlike < FLAT / 2, iterations=2)
         solid = ((near & (unlike > 2.5 * FLAT)) | ndimage.binary_erosion(solid)) & ~ndimage.binary_dilation(gaps)
