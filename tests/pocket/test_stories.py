@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +118,11 @@ def test_ctrl_c_keeps_finished_turns_and_a_second_process_draws_the_same_pixels(
     }
     (script := tmp_path / "script.json").write_text(json.dumps({"resumed": turns}))
     tell = [*COMMAND, "tell", script, "--models", "pocket", "--json", "--out", tmp_path]
-    with subprocess.Popen(tell, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background would hand down its deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        tell, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=listen
+    ) as process:
         process.stdout.readline()
         next(line for line in process.stderr if "a lion sleeping" in line)
         process.send_signal(signal.SIGINT)
