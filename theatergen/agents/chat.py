@@ -12,12 +12,11 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable
 
 from theatergen.agents.briefing import Message, cue_schema, messages, read_reply
-from theatergen.agents.screenwriter import Brief, Draft, InvalidReplyError
+from theatergen.agents.screenwriter import CUT_OFF, Brief, Draft, InvalidReplyError
 from theatergen.errors import LLMError
 
 TIMEOUT = 120  # seconds
 MOST_TOKENS = 4096
-CUT_OFF = "The reply was cut off. Be brief."
 
 Way = Runnable[Any, Any]
 
@@ -39,7 +38,6 @@ def openai_model(name: str) -> BaseChatModel:
 
 class ChatScreenwriter:
     def __init__(self, model: BaseChatModel) -> None:
-        self._model = model
         # One tool takes all the cues, because many models make only one call in a reply.
         offers: list[Callable[[], Way]] = [
             lambda: model.bind_tools([cue_schema()], tool_choice="any"),

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from theatergen.agents.briefing import cue_schema, messages, read_reply
 from theatergen.agents.grammar import Constraint
-from theatergen.agents.screenwriter import Brief, Draft, InvalidReplyError
+from theatergen.agents.screenwriter import CUT_OFF, Brief, Draft, InvalidReplyError
 from theatergen.errors import LLMError
 from theatergen.tools.model_sets import Weights
 from theatergen.tools.weights import enough_memory, gigabytes, opened
@@ -53,5 +53,5 @@ class LocalScreenwriter:
             )[0, length:]
             reply = self._tokenizer.decode(output, skip_special_tokens=True)
         if len(output) == MOST_TOKENS:
-            raise InvalidReplyError(reply, "The reply was cut off. Be brief.")
+            raise InvalidReplyError(reply, CUT_OFF)
         return read_reply(reply)

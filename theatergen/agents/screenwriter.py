@@ -6,6 +6,7 @@ from theatergen.book.cues import Direction
 from theatergen.book.model import Book, Frozen, Stage
 
 RECENT_TURNS = 4
+CUT_OFF = "The reply was cut off. Be brief."
 
 
 class Rejection(Frozen):

@@ -93,8 +93,8 @@ class Rehearsal:
     def _perform(self, character: Character, prompt: str) -> Take | None:
         """Equation 2. A reference that already shows what is asked for is its own take."""
         recipe = self._models.recipe
-        if recipe.reuse_takes and (own := self._cache.get(self._key("shows", character.reference, prompt))):
-            return Take(own["image"], Box(*own["box"]), own["seed"])
+        if recipe.reuse_takes and (own := self._kept(self._key("shows", character.reference, prompt))):
+            return own
         seed = self._seed(character.seed or 0)
         return self._take(
             prompt, seed if recipe.reuse_takes else derive_seed(seed, self._job.turn), character.reference
@@ -105,8 +105,8 @@ class Rehearsal:
 
     def _take(self, prompt: str, seed: int, reference: str | None) -> Take | None:
         key = self._key("take", reference, prompt, seed)
-        if kept := self._cache.get(key):
-            return Take(kept["image"], Box(*kept["box"]), kept["seed"])
+        if kept := self._kept(key):
+            return kept
         for attempt in range(ATTEMPTS):
             tried = derive_seed(seed, attempt) if attempt else seed
             image = self._draw(prompt, tried, reference)
@@ -116,6 +116,10 @@ class Rehearsal:
                     self._cache.put(name, take.image, box=take.box, seed=take.seed)
                 return take
         return None
+
+    def _kept(self, key: str) -> Take | None:
+        kept = self._cache.get(key)
+        return Take(kept["image"], Box(*kept["box"]), kept["seed"]) if kept else None
 
     def _draw(self, prompt: str, seed: int, reference: str | None) -> Image.Image:
         models, style = self._models, self._job.book.style
