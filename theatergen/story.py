@@ -12,10 +12,11 @@ from typing import Any
 from theatergen.agents.prose import StoryMessage, narration
 from theatergen.book.model import Book
 from theatergen.book.script import Line
-from theatergen.errors import ConflictError, InputError
+from theatergen.errors import ConflictError
 from theatergen.frame import CastMember, Frame
 from theatergen.graphs.state import Crew, TurnState
-from theatergen.memory.cache import derive_seed, digest
+from theatergen.history import History
+from theatergen.memory.cache import digest
 from theatergen.memory.records import Outcome, random_id
 from theatergen.renderers.job import Progress, Report
 
@@ -31,12 +32,12 @@ class _Request:
     prose: bool = False
 
 
-class Story:
+class Story(History):
     """Made by `Theater.story`. A call either commits whole or raises and changes nothing."""
 
     def __init__(self, name: str, crew: Crew, seed: int | None, settings: Callable[[], str]) -> None:
-        self.name = name
-        self._crew, self._ledger, self._given_seed, self._settings = crew, crew.ledger, seed, settings
+        super().__init__(name, crew, seed)
+        self._settings = settings
 
     def say(self, text: str, *, on_progress: Report | None = None) -> Frame:
         """Play one turn of conversation. Small talk gets a frame with a `reply` and no picture."""
@@ -101,17 +102,6 @@ class Story:
         if outcome.turn and outcome.turn not in self._ledger.lineage(head):
             self._ledger.commit(random_id(), head, Outcome(turn=outcome.turn), None, self._seed())
 
-    def undo(self) -> Frame:
-        """Step back one turn, cast and all, and return the frame that is now the last."""
-        if not (head := self._ledger.head()):
-            raise InputError(f"The story {self.name!r} has no turn to undo.")
-        outcome = Outcome(turn=self._ledger.turn(head.parent))
-        self._ledger.commit(random_id(), head, outcome, None, self._seed())
-        return self._frame(outcome)
-
-    def history(self) -> list[Frame]:
-        return [self._frame(Outcome(turn=turn)) for turn in self._ledger.lineage(self._ledger.head())]
-
     @property
     def cast(self) -> dict[int, CastMember]:
         """Everyone whom the story remembers, by id."""
@@ -155,14 +145,6 @@ class Story:
         with ledger.job(request.key):
             result: Outcome = turn_graph().invoke(state, context=replace(self._crew, report=report))["outcome"]
         return result
-
-    def _seed(self) -> int:
-        return next(
-            seed for seed in (self._given_seed, self._ledger.seed(), derive_seed(self.name)) if seed is not None
-        )
-
-    def _frame(self, outcome: Outcome) -> Frame:
-        return Frame.of(self.name, outcome, self._crew.cache.images)
 
 
 def _unless(stop: threading.Event) -> None:

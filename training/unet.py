@@ -174,14 +174,17 @@ def main() -> None:
     backdrops = [one_each[backdrop.setting, backdrop.style] for backdrop in examples.backdrops]
     memorise(run, denoiser, examples.takes, list(one_each.values()))
 
-    def losses(rng: Random) -> dict[str, Tensor]:
-        size = rng.choices([(48, 48), (32, 48), (48, 32)], [40, 1, 1])[0]
+    def wide_batch(rng: Random) -> Batch:
+        if rng.random() < 0.4:
+            size = rng.choices([(48, 48), (32, 48), (48, 32)], [4, 1, 1])[0]
+            return scene_batch(rng, "backdrop", backdrops, size, timesteps(1, 2.0))
         # Detail is local, so it is learnt on cheap windows too.
-        name, side, count = rng.choice([("scene", 48, 1), ("window", 16, 6)])
-        takes = take_batch(rng, examples)
-        backdrop = scene_batch(rng, "backdrop", backdrops, size, timesteps(1, 2.0))
-        scenes = scene_batch(rng, name, examples.scenes, (side, side), timesteps(count, 0.5))
-        return {b.name: share * denoiser.loss(b) for b, share in ((takes, 1), (backdrop, 0.5), (scenes, 0.4))}
+        name, side, count = rng.choice([("scene", 48, 1), ("window", 16, 6), ("window", 16, 6)])
+        return scene_batch(rng, name, examples.scenes, (side, side), timesteps(count, 0.5))
+
+    def losses(rng: Random) -> dict[str, Tensor]:
+        takes, wide = take_batch(rng, examples), wide_batch(rng)
+        return {takes.name: denoiser.loss(takes), wide.name: 0.5 * denoiser.loss(wide)}
 
     train(run, "unet", denoiser, losses, rate=2e-3)
     denoiser.save(run)

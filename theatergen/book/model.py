@@ -14,6 +14,7 @@ MAX_PROMPT = 2_000
 Side = Annotated[int, Field(ge=64, le=MAX_SIDE)]
 Id = Annotated[int, Field(ge=0, lt=2**31)]
 Prompt = Annotated[str, Field(max_length=MAX_PROMPT)]
+ImageKey = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 Size = Literal["tiny", "small", "medium", "large"]
 
 
@@ -95,16 +96,20 @@ class Book(Frozen):
 
 
 class Character(Frozen):
-    """Someone whom the story remembers, on stage or not. References are image-store keys."""
+    """Someone whom the story remembers, on stage or not."""
 
     id: Id
     look: str
     name: str = ""
     size: Size = "medium"
-    reference: str | None = None
+    reference: ImageKey | None = None
     seed: int | None = None  # of the reference; later takes start from the same noise
     # Every later look is drawn from this one, so that a chain of changes does not drift.
-    first_reference: str | None = None
+    first_reference: ImageKey | None = None
+
+    @property
+    def images(self) -> set[str]:
+        return set(filter(None, [self.reference, self.first_reference]))
 
     def with_look(self, look: str) -> "Character":
         if look == self.look:

@@ -9,7 +9,8 @@ from theatergen.book.cues import Direction
 from theatergen.book.model import Book, Frozen, Stage
 from theatergen.memory.cache import Cache
 from theatergen.memory.ledger import Ledger
-from theatergen.memory.records import Outcome, Picture, Turn
+from theatergen.memory.picture import Picture
+from theatergen.memory.records import Outcome, Turn
 from theatergen.renderers.job import Rehearsed, Report
 
 if TYPE_CHECKING:

@@ -1,13 +1,18 @@
-"""Pictures on disk, each named by a hash of its pixels."""
+"""Pictures on disk, each named by a hash of its content."""
 
 import hashlib
+import json
 import os
 from pathlib import Path
 from uuid import uuid4
 
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
+from theatergen.book.model import Book
 from theatergen.errors import StoreError
+
+BOOK_CHUNK = "theatergen:book"
 
 
 class ImageStore:
@@ -17,9 +22,12 @@ class ImageStore:
     def path(self, key: str) -> Path:
         return self._folder / key[:2] / f"{key}.png"
 
-    def put(self, image: Image.Image) -> str:
-        """On return the file is whole and on disk, so a row may name it."""
-        key = hashlib.sha256(f"{image.mode} {image.size}".encode() + image.tobytes()).hexdigest()[:32]
+    def put(self, image: Image.Image, book: Book | None = None) -> str:
+        """On return the file is whole and on disk, so a row may name it. A frame's file carries its `book`."""
+        words, chunks = json.dumps(book.to_dict()) if book else "", PngInfo()
+        if words:
+            chunks.add_text(BOOK_CHUNK, words)
+        key = hashlib.sha256(f"{image.mode} {image.size}{words}".encode() + image.tobytes()).hexdigest()[:32]
         path = self.path(key)
         if path.exists():
             return key
@@ -27,7 +35,7 @@ class ImageStore:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with partial.open("wb") as file:
-                image.save(file, "PNG", compress_level=3)
+                image.save(file, "PNG", compress_level=3, pnginfo=chunks)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)

@@ -5,22 +5,11 @@ from uuid import uuid4
 from pydantic import Field
 
 from theatergen.book.model import Book, Frozen
+from theatergen.memory.picture import Picture
 
 
 def random_id() -> str:
     return uuid4().hex
-
-
-class Picture(Frozen):
-    """A drawn frame, with what a later edit needs of it. Images are image-store keys."""
-
-    image: str
-    backdrop: str | None = None
-    # For each entry of the book, its cut-out, whose transparency is its mask.
-    cutouts: tuple[str | None, ...] = ()
-    models: str
-    fingerprint: str  # of the model set
-    notes: tuple[str, ...] = ()
 
 
 class Turn(Frozen):

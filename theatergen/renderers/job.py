@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from theatergen.book.model import Book, Cast, Frozen
-from theatergen.memory.records import Picture, Turn
+from theatergen.memory.picture import Picture
+from theatergen.memory.records import Turn
 
 
 class Job(Frozen):

@@ -4,7 +4,7 @@ from PIL import Image
 
 from theatergen.book.model import Book
 from theatergen.memory.cache import Cache, derive_seed, digest
-from theatergen.memory.records import Picture
+from theatergen.memory.picture import Picture
 from theatergen.renderers.composite import Composite, compose, grown
 from theatergen.renderers.job import Job, Progress, Rehearsed, Report
 from theatergen.tools.draw import Drawing, Guide, Hint, Region

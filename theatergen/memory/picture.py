@@ -1,0 +1,19 @@
+"""What a turn keeps of its drawing."""
+
+from theatergen.book.model import Frozen, ImageKey
+
+
+class Picture(Frozen):
+    """A drawn frame, with what a later edit needs of it."""
+
+    image: ImageKey
+    backdrop: ImageKey | None = None
+    # For each entry of the book, its cut-out, whose transparency is its mask.
+    cutouts: tuple[ImageKey | None, ...] = ()
+    models: str
+    fingerprint: str  # of the model set
+    notes: tuple[str, ...] = ()
+
+    @property
+    def images(self) -> set[str]:
+        return set(filter(None, [self.image, self.backdrop, *self.cutouts]))
