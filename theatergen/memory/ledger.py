@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, delete, literal, select, update
+from sqlalchemy import CTE, Connection, delete, func, literal, select, update
 
 from theatergen.book.model import Cast, Character, Stage
 from theatergen.errors import ConflictError, StoreError
@@ -52,6 +52,24 @@ class Ledger:
         chain = chain.union_all(earlier.where(chain.c.depth < (most or last.number)))
         with self._database.transaction() as connection:
             return [Turn(**row) for row in connection.execute(select(chain).order_by(chain.c.number)).mappings()]
+
+    def last_at(self, turn: Turn | None, place: str) -> Turn | None:
+        """The nearest turn that leads to `turn`, itself included, whose picture shows `place`."""
+        if turn is None:
+            return None
+        chain = _places(turn)
+        with self._database.transaction() as connection:
+            # SQLite walks the chain only as far as the first match.
+            return _turn(connection, connection.scalar(select(chain.c.id).filter_by(place=place).limit(1)))
+
+    def places(self, turn: Turn | None) -> list[str]:
+        """The places of the turns that lead to `turn`, each once, the nearest first."""
+        if turn is None:
+            return []
+        chain = _places(turn)
+        named = select(chain.c.place).where(chain.c.place != "").group_by(chain.c.place)
+        with self._database.transaction() as connection:
+            return list(connection.scalars(named.order_by(func.max(chain.c.number).desc())))
 
     def stage(self, turn: Turn | None) -> Stage:
         if turn is None:
@@ -125,6 +143,12 @@ class Ledger:
 
 def _turn(connection: Connection, id: str | None) -> Turn | None:
     return None if id is None else Turn(**connection.execute(select(turns).filter_by(id=id)).mappings().one())
+
+
+def _places(last: Turn) -> CTE:
+    step = select(turns.c.id, turns.c.parent, turns.c.number, turns.c.picture["place"].as_string().label("place"))
+    chain = step.filter_by(id=last.id).cte(recursive=True)
+    return chain.union_all(step.join(chain, turns.c.id == chain.c.parent))
 
 
 def _store_cast(connection: Connection, story: str, cast: Cast) -> list[str]:

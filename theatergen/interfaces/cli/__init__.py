@@ -1,5 +1,5 @@
 """The `theatergen` command."""
 
-from theatergen.interfaces.cli.commands import app as main
+from theatergen.interfaces.cli.app import app as main
 
 __all__ = ["main"]

@@ -1,0 +1,103 @@
+"""Commands that play turns."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from theatergen import InputError, Story, Theater, TheaterError
+from theatergen.book.script import read_script
+from theatergen.interfaces.cli.files import Album, read_text
+from theatergen.interfaces.cli.options import AsJson, Device, Home, Llm, Models, PlanOnly, Seed, StoryName
+from theatergen.interfaces.cli.terminal import ProgressBar, show, warn
+
+
+def tell(
+    file: Annotated[Path, Argument(help="Text with a turn on each line, or JSON dialogues.")],
+    out: Annotated[Path | None, Option(help="Write OUT/<story>/turn<K>.png and a contact sheet.")] = None,
+    name: Annotated[str | None, Option("--story", help="Add the script to this story.")] = None,
+    models: Models = None,
+    llm: Llm = None,
+    seed: Seed = None,
+    home: Home = None,
+    device: Device = None,
+    plan_only: PlanOnly = False,
+    as_json: AsJson = False,
+) -> None:
+    """Play a script. Run again, it resumes."""
+    text = read_text(file)
+    try:
+        scripts = read_script(text, file.stem, file.suffix.lower() == ".json")
+    except InputError as error:
+        raise InputError(f"Cannot play {file}: {str(error).rstrip('.')}.") from None
+    if name is not None and len(scripts) > 1:
+        raise InputError(f"{file} holds {len(scripts)} dialogues, each a story of its own, so --story cannot apply.")
+    theater = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only)
+    stories = [(theater.story(own if name is None else name), lines) for own, lines in scripts.items()]
+    for story, lines in stories:
+        album = Album(out, story.name) if out and not plan_only else None
+        with ProgressBar() as bar:
+            for frame in story.tell(lines, chapter=None if name is None else file.name, on_progress=bar.update):
+                bar.clear()
+                show(replace(frame, path=album.add(frame)) if album else frame, as_json)
+        for sheet in album.write_sheets() if album else []:
+            warn(f"Contact sheet: {sheet}")
+
+
+def say(
+    text: Annotated[str, Argument(help="What to draw or change.")],
+    name: StoryName = "default",
+    models: Models = None,
+    llm: Llm = None,
+    seed: Seed = None,
+    home: Home = None,
+    device: Device = None,
+    plan_only: PlanOnly = False,
+    as_json: AsJson = False,
+) -> None:
+    """Play one turn."""
+    _say(Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only).story(name), text, as_json)
+
+
+def chat(
+    name: StoryName = "default",
+    models: Models = None,
+    llm: Llm = None,
+    seed: Seed = None,
+    home: Home = None,
+    device: Device = None,
+    plan_only: PlanOnly = False,
+    as_json: AsJson = False,
+) -> None:
+    """Talk, a turn on each line, until "exit" or Ctrl-D."""
+    story = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only).story(name)
+    for text in _typed():
+        try:
+            _say(story, text, as_json)
+        except TheaterError as error:
+            if not sys.stdin.isatty():  # later lines were written on the belief that this one worked
+                raise
+            warn(f"Error: {error}")
+
+
+def _say(story: Story, text: str, as_json: bool) -> None:
+    with ProgressBar() as bar:
+        frame = story.say(text, on_progress=bar.update)
+    show(frame, as_json)
+
+
+def _typed() -> Iterator[str]:
+    interactive = sys.stdin.isatty()
+    with suppress(EOFError):
+        while True:
+            typer.echo("> " * interactive, nl=False, err=True)
+            text = input().strip().removeprefix("\ufeff")
+            if text.lower() in ("exit", "quit"):
+                return
+            if text:
+                yield text
