@@ -1,13 +1,13 @@
 """What a story gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from theatergen.book.model import Book
+from theatergen.book.model import Book, Box
 from theatergen.memory.images import ImageStore, read_image
 from theatergen.memory.records import Outcome
 
@@ -22,14 +22,23 @@ class Frame:
     repairs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what could not be drawn, and why
     reply: str | None = None  # words in place of a picture; the story did not move
+    repainted: tuple[Box, ...] = ()  # in the picture's pixels
+    id: str | None = None  # of the turn, for `goto`; None on the empty stage
+    parent: str | None = None  # the id of the turn before
 
     @classmethod
     def of(cls, story: str, outcome: Outcome, images: ImageStore) -> "Frame":
         turn = outcome.turn
-        if not turn or outcome.reply is not None:
-            return cls(story, turn.number if turn else 0, "", turn.book if turn else Book(), reply=outcome.reply)
-        path, notes = (images.path(turn.picture.image), turn.picture.notes) if turn.picture else (None, ())
-        return cls(story, turn.number, turn.text, turn.book, path, turn.repairs, notes)
+        if not turn:
+            return cls(story, 0, "", Book(), reply=outcome.reply)
+        if outcome.reply is not None:
+            return cls(story, turn.number, "", turn.book, reply=outcome.reply, id=turn.id, parent=turn.parent)
+        frame = cls(story, turn.number, turn.text, turn.book, repairs=turn.repairs, id=turn.id, parent=turn.parent)
+        if picture := turn.picture:
+            return replace(
+                frame, path=images.path(picture.image), notes=picture.notes, repainted=getattr(picture, "repainted", ())
+            )
+        return frame
 
     @cached_property
     def image(self) -> Image.Image | None:
@@ -46,6 +55,9 @@ class Frame:
             "text": self.text,
             "notes": list(self.notes),
             "reply": self.reply,
+            "repainted": [list(box) for box in self.repainted],
+            "id": self.id,
+            "parent": self.parent,
         }
 
 
@@ -56,3 +68,4 @@ class CastMember:
     look: str
     on_stage: bool
     reference: Path | None  # None until it has been drawn
+    photos: tuple[Path, ...] = ()  # the pictures that it was cast from
