@@ -2,10 +2,12 @@
 
 from theatergen.book.model import Book, Box, Entry
 from theatergen.errors import (
+    ArchiveError,
     BookError,
     ConflictError,
     InputError,
     LLMError,
+    MissingFontWarning,
     ModelError,
     StoreError,
     TheaterError,
@@ -17,6 +19,7 @@ from theatergen.story import Story
 from theatergen.theater import Theater
 
 __all__ = [
+    "ArchiveError",
     "Book",
     "BookError",
     "Box",
@@ -26,6 +29,7 @@ __all__ = [
     "Frame",
     "InputError",
     "LLMError",
+    "MissingFontWarning",
     "ModelError",
     "Progress",
     "StoreError",

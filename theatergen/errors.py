@@ -15,6 +15,10 @@ class BookError(InputError):
     """A book or cue that cannot be read or repaired."""
 
 
+class ArchiveError(InputError):
+    """An archive that is damaged, unsafe, too large or from a newer release."""
+
+
 class ModelError(TheaterError):
     """A model that cannot be loaded or run."""
 
@@ -33,6 +37,10 @@ class StoreError(TheaterError):
 
 class ConflictError(StoreError):
     """Another writer changed the story first."""
+
+
+class MissingFontWarning(UserWarning):
+    """A PDF was written, but no font had some of its characters."""
 
 
 def explain(error: ValidationError) -> str:

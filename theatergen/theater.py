@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,9 @@ from theatergen.agents.screenwriter import Screenwriter
 from theatergen.errors import InputError
 from theatergen.graphs.state import Crew
 from theatergen.memory.cache import Cache, digest
-from theatergen.memory.database import Database
-from theatergen.memory.images import ImageStore
-from theatergen.memory.ledger import Ledger, story_names
+from theatergen.memory.ledger import Ledger
+from theatergen.memory.shelf import Shelf
+from theatergen.memory.store import Store
 from theatergen.story import Story
 from theatergen.tools.model_sets import ModelSet, model_set
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from theatergen.tools.toolbox import Toolbox
 
 MAX_NAME = 200
+CACHE_MB = 2_000
 SDXL_GIGABYTES = 20
 OWNER = ""
 
@@ -41,6 +43,7 @@ class Theater:
         seed: int | None = None,
         device: str | None = None,
         plan_only: bool = False,
+        cache_mb: float | None = None,
     ) -> None:
         check_llm(llm)
         if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**63):
@@ -51,22 +54,36 @@ class Theater:
         self.home = (
             Path(home or os.environ.get("THEATERGEN_HOME") or user_data_path("theatergen")).expanduser().resolve()
         )
-        self._database = Database(self.home / "ledger.sqlite")
-        self._cache = Cache(self._database, ImageStore(self.home / "images"), OWNER)
+        most_bytes = _cache_bytes(cache_mb)
+        self._store = Store(self.home)
+        self._cache = Cache(self._store, OWNER, most_bytes)
+        self._shelf = Shelf(self._store, self._cache, OWNER)
         self._writer: Screenwriter | None = None
         self._toolbox: Toolbox | None = None
         self._loading = threading.RLock()
 
     def story(self, name: str) -> Story:
         """Open a story, or a new one. A name is text, never a path."""
-        if not (isinstance(name, str) and name.strip() and len(name) <= MAX_NAME) or not _is_text(name):
-            raise InputError(f"A story's name is 1 to {MAX_NAME} characters of text, not {str(name)[:40]!r}.")
         tools = None if self._plan_only else self._tools
-        crew = Crew(Ledger(self._database, OWNER, name), self._cache, self._screenwriter, tools, lambda _: None)
+        ledger = Ledger(self._store, OWNER, _checked(name))
+        crew = Crew(ledger, self._cache, self._screenwriter, tools, lambda _: None)
         return Story(name, crew, self._seed, self._settings)
 
     def stories(self) -> list[str]:
-        return story_names(self._database, OWNER)
+        return self._shelf.names()
+
+    def import_story(self, archive: str | Path, name: str | None = None) -> Story:
+        """Restore a story that `Story.export` wrote to a `.zip` file, under its own name or another."""
+        from theatergen.exports.archive import open_archive
+
+        with open_archive(Path(archive).expanduser()) as opened:
+            story = self.story(opened.story.name if name is None else name)
+            self._shelf.restore(story.name, opened.story, opened.png)
+        return story
+
+    def delete(self, name: str) -> int:
+        """Remove a story for good, with the pictures that nothing else uses, and return how many those were."""
+        return self._shelf.delete(_checked(name))
 
     def _settings(self) -> str:
         """What, apart from a script and a seed, decides the frames."""
@@ -101,6 +118,20 @@ class Theater:
             return torch.empty(0, device=self._device_name).device if self._device_name else best_device()
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"Cannot use the device {self._device_name!r}: {str(error).splitlines()[0]}") from None
+
+
+def _checked(name: str) -> str:
+    if not (isinstance(name, str) and name.strip() and len(name) <= MAX_NAME) or not _is_text(name):
+        raise InputError(f"A story's name is 1 to {MAX_NAME} characters of text, not {str(name)[:40]!r}.")
+    return name
+
+
+def _cache_bytes(megabytes: float | None) -> int:
+    given = os.environ.get("THEATERGEN_CACHE_MB") or CACHE_MB if megabytes is None else megabytes
+    with suppress(ValueError, TypeError, OverflowError):
+        if float(given) >= 0:
+            return int(float(given) * 10**6)
+    raise InputError(f"The cache's size (cache_mb, or THEATERGEN_CACHE_MB) is 0 or more megabytes, not {given!r}.")
 
 
 def _is_text(name: str) -> bool:

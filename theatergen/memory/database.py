@@ -1,6 +1,7 @@
 """The SQLite file: opening it, migrating it, and transactions on it."""
 
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,8 @@ from sqlalchemy.exc import DBAPIError
 
 from theatergen.errors import StoreError
 from theatergen.memory.schema import REVISION
+
+_migrating = threading.Lock()  # Alembic keeps its context in a global
 
 
 class Database:
@@ -35,6 +38,8 @@ class Database:
     def transaction(self, write: bool = False) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
+                if write:
+                    connection.exec_driver_sql("PRAGMA secure_delete = ON")  # or a deleted story's words would linger
                 # A writer takes the lock at once: one that asks for it after reading fails without waiting.
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield connection
@@ -46,7 +51,7 @@ class Database:
 
         settings = config.Config()
         settings.set_main_option("script_location", "theatergen.memory:migrations")
-        with self.transaction(write=True) as connection:
+        with _migrating, self.transaction(write=True) as connection:
             settings.attributes["connection"] = connection
             try:
                 command.upgrade(settings, REVISION)

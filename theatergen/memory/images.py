@@ -1,18 +1,22 @@
 """Pictures on disk, each named by a hash of its content."""
 
 import hashlib
+import io
 import json
-import os
 from pathlib import Path
-from uuid import uuid4
 
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from theatergen.book.model import Book
 from theatergen.errors import StoreError
+from theatergen.memory.files import partial_path, replacing
+from theatergen.memory.leases import current_lease
+from theatergen.memory.records import random_id
 
 BOOK_CHUNK = "theatergen:book"
+# All that Pillow raises for a file that is not the picture it claims to be.
+UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
 
 
 class ImageStore:
@@ -27,31 +31,44 @@ class ImageStore:
         words, chunks = json.dumps(book.to_dict()) if book else "", PngInfo()
         if words:
             chunks.add_text(BOOK_CHUNK, words)
-        key = hashlib.sha256(f"{image.mode} {image.size}{words}".encode() + image.tobytes()).hexdigest()[:32]
-        path = self.path(key)
-        if path.exists():
-            return key
-        partial = path.with_name(f"{uuid4().hex}.partial")
+        key = image_key(image, words)
+        if lease := current_lease.get():
+            lease.keep([key])
+        if not self.path(key).exists():
+            image.save(png := io.BytesIO(), "PNG", compress_level=3, pnginfo=chunks)
+            self.write(key, png.getvalue())
+        return key
+
+    def write(self, key: str, png: bytes) -> None:
+        path, lease = self.path(key), current_lease.get()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                image.save(file, "PNG", compress_level=3, pnginfo=chunks)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+            with replacing(path, f"{key}-{lease.id if lease else random_id()}") as file:
+                file.write(png)
         except OSError as error:
             raise StoreError(f"Cannot store a picture in {self._folder}: {error.strerror or error}.") from error
-        finally:
-            partial.unlink(missing_ok=True)
-        return key
 
     def get(self, key: str) -> Image.Image:
         return read_image(self.path(key))
+
+    def remove(self, key: str) -> bool:
+        try:
+            self.path(key).unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
+    def remove_partial(self, key: str, lease: str) -> None:
+        partial_path(self.path(key), f"{key}-{lease}").unlink(missing_ok=True)
+
+
+def image_key(image: Image.Image, words: str) -> str:
+    return hashlib.sha256(f"{image.mode} {image.size}{words}".encode() + image.tobytes()).hexdigest()[:32]
 
 
 def read_image(path: Path) -> Image.Image:
     try:
         with Image.open(path) as image:
             return image.copy()
-    except OSError as error:
+    except UNREADABLE as error:
         raise StoreError(f"The stored picture {path} is missing or damaged.") from error

@@ -1,34 +1,29 @@
 """One story's rows: its tree of turns, each turn's cast, and its jobs."""
 
-import hashlib
-import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import groupby
+from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import CTE, Connection, delete, func, literal, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
-from theatergen.book.model import Cast, Character, Stage
-from theatergen.errors import ConflictError, StoreError
-from theatergen.memory.database import Database
-from theatergen.memory.records import Outcome, Turn, random_id
-from theatergen.memory.schema import cast_pages, jobs, stories, turns
-
-PAGE = 16  # characters
-
-
-def story_names(database: Database, owner: str) -> list[str]:
-    with database.transaction() as connection:
-        return list(connection.scalars(select(stories.c.name).filter_by(owner=owner).order_by(stories.c.created)))
+from theatergen.book.model import Cast, Stage
+from theatergen.errors import ConflictError
+from theatergen.memory.pages import paged, read_cast, store_pages
+from theatergen.memory.precedence import Precedence
+from theatergen.memory.records import Outcome, SavedStory, Turn, random_id
+from theatergen.memory.saving import save
+from theatergen.memory.schema import jobs, stories, turns
+from theatergen.memory.store import Store
+from theatergen.memory.tree import PLACE, ancestor, ancestors, next_turn, read_turn, turn_row
 
 
 class Ledger:
-    def __init__(self, database: Database, owner: str, name: str) -> None:
-        self._database = database
+    def __init__(self, store: Store, owner: str, name: str) -> None:
+        self._store, self._database = store, store.database
         self._story = {"owner": owner, "name": name}
         self._jobs = {"owner": owner, "story_name": name}
+        self._precedence = Precedence(store, owner, name)
 
     def seed(self) -> int | None:
         with self._database.transaction() as connection:
@@ -37,36 +32,53 @@ class Ledger:
 
     def head(self) -> Turn | None:
         with self._database.transaction() as connection:
-            return _turn(connection, self._column(connection, "head"))
+            return read_turn(connection, self._column(connection, "head"))
 
     def turn(self, id: str | None) -> Turn | None:
         with self._database.transaction() as connection:
-            return _turn(connection, id)
+            return read_turn(connection, id)
+
+    def numbered(self, number: int) -> Turn | None:
+        """The turn with this number on the present branch, which includes the turns that were undone."""
+        with self._database.transaction() as connection:
+            return read_turn(connection, ancestor(connection, self._column(connection, "tip"), number))
+
+    def starting(self, prefix: str) -> list[Turn]:
+        """Up to two of the story's turns whose id starts with `prefix`."""
+        with self._database.transaction() as connection:
+            own = select(turns).filter_by(story=self._column(connection, "id"))
+            found = own.where(turns.c.id.between(prefix, prefix.ljust(32, "f"))).limit(2)
+            return [Turn(**row) for row in connection.execute(found).mappings()]
+
+    def turns(self) -> list[Turn]:
+        """The turns of every branch, the oldest first."""
+        with self._database.transaction() as connection:
+            own = select(turns).filter_by(story=self._column(connection, "id"))
+            return [Turn(**row) for row in connection.execute(own.order_by(turns.c.created, turns.c.number)).mappings()]
 
     def lineage(self, last: Turn | None, most: int | None = None) -> list[Turn]:
         """The turns that lead to `last`, the oldest first."""
         if last is None:
             return []
-        chain = select(turns, literal(1).label("depth")).filter_by(id=last.id).cte(recursive=True)
-        earlier = select(turns, chain.c.depth + 1).join(chain, turns.c.id == chain.c.parent)
-        chain = chain.union_all(earlier.where(chain.c.depth < (most or last.number)))
+        chain = ancestors(last.id, first=last.number - most + 1 if most else 1)
+        found = select(turns).where(turns.c.id.in_(select(chain.c.id))).order_by(turns.c.number)
         with self._database.transaction() as connection:
-            return [Turn(**row) for row in connection.execute(select(chain).order_by(chain.c.number)).mappings()]
+            return [Turn(**row) for row in connection.execute(found).mappings()]
 
     def last_at(self, turn: Turn | None, place: str) -> Turn | None:
         """The nearest turn that leads to `turn`, itself included, whose picture shows `place`."""
         if turn is None:
             return None
-        chain = _places(turn)
+        chain = ancestors(turn.id, PLACE)
         with self._database.transaction() as connection:
             # SQLite walks the chain only as far as the first match.
-            return _turn(connection, connection.scalar(select(chain.c.id).filter_by(place=place).limit(1)))
+            return read_turn(connection, connection.scalar(select(chain.c.id).filter_by(place=place).limit(1)))
 
     def places(self, turn: Turn | None) -> list[str]:
         """The places of the turns that lead to `turn`, each once, the nearest first."""
         if turn is None:
             return []
-        chain = _places(turn)
+        chain = ancestors(turn.id, PLACE)
         named = select(chain.c.place).where(chain.c.place != "").group_by(chain.c.place)
         with self._database.transaction() as connection:
             return list(connection.scalars(named.order_by(func.max(chain.c.number).desc())))
@@ -75,16 +87,18 @@ class Ledger:
         if turn is None:
             return Stage()
         with self._database.transaction() as connection:
-            story, keys = connection.execute(select(turns.c.story, turns.c.cast_pages).filter_by(id=turn.id)).one()
-            pages = select(cast_pages.c.characters).filter_by(story=story).where(cast_pages.c.key.in_(keys))
-            cast = {row["id"]: Character(**row) for page in connection.scalars(pages) for row in page}
-        return Stage(book=turn.book, cast=dict(sorted(cast.items())), focus=turn.focus)
+            row = turn_row(connection, turn.id)
+            return Stage(book=turn.book, cast=read_cast(connection, row.story, row.cast_pages), focus=turn.focus)
+
+    def saved(self) -> SavedStory | None:
+        with self._database.transaction() as connection:
+            return save(connection, **self._story)
 
     def finished(self, key: str) -> Outcome | None:
         """The outcome of the job called `key`, if it has already succeeded."""
         with self._database.transaction() as connection:
             row = connection.execute(select(jobs).filter_by(**self._jobs, key=key, status="done")).first()
-            return None if row is None else Outcome(turn=_turn(connection, row.turn), reply=row.reply)
+            return None if row is None else Outcome(turn=read_turn(connection, row.turn), reply=row.reply)
 
     def bookmark(self, key: str) -> Outcome:
         """Where the head was when this was first called with `key`."""
@@ -92,20 +106,16 @@ class Ledger:
             row = connection.execute(select(jobs.c.turn).filter_by(**self._jobs, key=key)).first()
             turn = row.turn if row else self._column(connection, "head")
             self._set_job(connection, key, status="done", turn=turn)
-            return Outcome(turn=_turn(connection, turn))
+            return Outcome(turn=read_turn(connection, turn))
 
     @contextmanager
     def job(self, key: str) -> Iterator[None]:
-        """Record a turn in flight. Unless `commit` finishes it, it leaves no row."""
-        with self._database.transaction(write=True) as connection:
-            if not connection.scalar(select(jobs.c.key).filter_by(**self._jobs, key=key)):
-                self._set_job(connection, key, status="running")
-        try:
+        """Record a turn in flight, and keep its pictures. Unless `commit` finishes it, it leaves no trace."""
+        with self._precedence.attempt(key):
+            with self._database.transaction(write=True) as connection:
+                if not connection.scalar(select(jobs.c.key).filter_by(**self._jobs, key=key)):
+                    self._set_job(connection, key, status="running")
             yield
-        except BaseException:
-            with suppress(StoreError), self._database.transaction(write=True) as connection:
-                connection.execute(delete(jobs).filter_by(**self._jobs, key=key, status="running"))
-            raise
 
     def report(self, key: str, progress: str) -> None:
         with self._database.transaction(write=True) as connection:
@@ -114,19 +124,54 @@ class Ledger:
 
     def commit(self, key: str, seen_head: Turn | None, outcome: Outcome, cast: Cast | None, seed: int) -> None:
         """In one transaction: add the outcome's turn if it comes with a cast, move the head, finish the job."""
-        head = outcome.turn and outcome.turn.id
+        turn = outcome.turn
         with self._database.transaction(write=True) as connection:
             done = connection.scalar(select(jobs.c.key).filter_by(**self._jobs, key=key, status="done"))
             if done or self._column(connection, "head") != (seen_head and seen_head.id):
                 raise ConflictError("The story kept changing while this turn was being made.")
-            if outcome.turn and cast is not None:
-                story = self._column(connection, "id") or self._create(connection, seed)
-                row = outcome.turn.model_dump(mode="json")
-                pages = _store_cast(connection, story, cast)
-                connection.execute(turns.insert(), {**row, "story": story, "cast_pages": pages, "created": time.time()})
-            if outcome.reply is None:
-                connection.execute(update(stories).filter_by(**self._story).values(head=head))
-            self._set_job(connection, key, status="done", turn=head, reply=outcome.reply)
+            if turn and cast is not None:
+                self._add(connection, turn, cast, seed)
+            elif outcome.reply is None:
+                self._move(connection, turn)
+            self._set_job(connection, key, status="done", turn=turn and turn.id, reply=outcome.reply)
+
+    def move(self, turn: Turn | None) -> None:
+        with self._database.transaction(write=True) as connection:
+            self._move(connection, turn)
+
+    def back(self) -> Outcome | None:
+        """Move the head to its parent, unless the stage is empty."""
+        with self._database.transaction(write=True) as connection:
+            if not (head := read_turn(connection, self._column(connection, "head"))):
+                return None
+            self._update(connection, head=head.parent)
+            return Outcome(turn=read_turn(connection, head.parent))
+
+    def forward(self) -> Turn | None:
+        """Move the head to the turn that last followed it, if any did."""
+        with self._database.transaction(write=True) as connection:
+            story, head, tip = (self._column(connection, name) for name in ("id", "head", "tip"))
+            if not (turn := next_turn(connection, story, read_turn(connection, head), tip)):
+                return None
+            self._update(connection, head=turn.id, tip=turn.id if head == tip else tip)
+            return turn
+
+    def _add(self, connection: Connection, turn: Turn, cast: Cast, seed: int) -> None:
+        if turn.parent:
+            turn_row(connection, turn.parent)
+        story = self._column(connection, "id") or self._create(connection, seed)
+        pages, images = store_pages(connection, story, paged(cast))
+        self._store.hold(connection, story, images | (turn.picture.images if turn.picture else set()))
+        row = turn.model_dump(mode="json")
+        connection.execute(turns.insert(), {**row, "story": story, "cast_pages": pages, "created": time.time()})
+        self._update(connection, head=turn.id, tip=turn.id)
+
+    def _move(self, connection: Connection, turn: Turn | None) -> None:
+        """The head always lies on the way to the tip, so a move to another branch takes the tip along."""
+        tip = self._column(connection, "tip")
+        if turn and ancestor(connection, tip, turn.number) != turn.id:
+            tip = turn_row(connection, turn.id).id
+        self._update(connection, head=turn.id if turn else None, tip=tip)
 
     def _create(self, connection: Connection, seed: int) -> str:
         id = random_id()
@@ -136,27 +181,9 @@ class Ledger:
     def _column(self, connection: Connection, name: str) -> Any:
         return connection.scalar(select(stories.c[name]).filter_by(**self._story))
 
+    def _update(self, connection: Connection, **values: str | None) -> None:
+        connection.execute(update(stories).filter_by(**self._story).values(**values))
+
     def _set_job(self, connection: Connection, key: str, **values: object) -> None:
         connection.execute(delete(jobs).filter_by(**self._jobs, key=key))
         connection.execute(jobs.insert(), {**self._jobs, "key": key, "progress": "", "updated": time.time(), **values})
-
-
-def _turn(connection: Connection, id: str | None) -> Turn | None:
-    return None if id is None else Turn(**connection.execute(select(turns).filter_by(id=id)).mappings().one())
-
-
-def _places(last: Turn) -> CTE:
-    step = select(turns.c.id, turns.c.parent, turns.c.number, turns.c.picture["place"].as_string().label("place"))
-    chain = step.filter_by(id=last.id).cte(recursive=True)
-    return chain.union_all(step.join(chain, turns.c.id == chain.c.parent))
-
-
-def _store_cast(connection: Connection, story: str, cast: Cast) -> list[str]:
-    pages = {}
-    for _, ids in groupby(sorted(cast), key=lambda id: id // PAGE):
-        page = [cast[id].model_dump(exclude_defaults=True) for id in ids]
-        pages[hashlib.sha256(json.dumps(page).encode()).hexdigest()[:16]] = page
-    stored = set(connection.scalars(select(cast_pages.c.key).filter_by(story=story).where(cast_pages.c.key.in_(pages))))
-    for key in pages.keys() - stored:
-        connection.execute(cast_pages.insert(), {"story": story, "key": key, "characters": pages[key]})
-    return list(pages)

@@ -1,11 +1,14 @@
 """What the ledger keeps of a turn."""
 
+from typing import Annotated
 from uuid import uuid4
 
-from pydantic import Field
+from pydantic import FailFast, Field
 
-from theatergen.book.model import Book, Frozen
+from theatergen.book.model import Book, Character, Frozen, Id
 from theatergen.memory.picture import Picture
+
+TurnId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 
 
 def random_id() -> str:
@@ -13,7 +16,7 @@ def random_id() -> str:
 
 
 class Turn(Frozen):
-    id: str = Field(default_factory=random_id)
+    id: TurnId = Field(default_factory=random_id)
     token: str = Field(default_factory=random_id)  # for links
     parent: str | None
     number: int
@@ -21,7 +24,7 @@ class Turn(Frozen):
     book: Book
     focus: tuple[int, ...]
     repairs: tuple[str, ...]
-    attempt: int
+    attempt: Id
     picture: Picture | None
 
 
@@ -30,3 +33,32 @@ class Outcome(Frozen):
 
     turn: Turn | None
     reply: str | None = None
+
+
+class SavedTurn(Turn):
+    cast_pages: Annotated[tuple[str, ...], FailFast()]
+
+
+class SavedJob(Frozen):
+    """A request that has been answered, by whose key a script resumes."""
+
+    key: Annotated[str, Field(max_length=64)]
+    turn: str | None
+    reply: str | None
+
+
+class SavedStory(Frozen):
+    """A whole story, apart from its pictures."""
+
+    name: str
+    seed: Annotated[int, Field(ge=0, lt=2**63)]
+    head: str | None
+    tip: str | None
+    turns: Annotated[tuple[SavedTurn, ...], FailFast()]  # the oldest first
+    cast_pages: dict[str, Annotated[tuple[Character, ...], FailFast()]]
+    jobs: Annotated[tuple[SavedJob, ...], FailFast()]
+
+    @property
+    def images(self) -> set[str]:
+        pictures = (turn.picture.images for turn in self.turns if turn.picture)
+        return set().union(*pictures, *(character.images for page in self.cast_pages.values() for character in page))

@@ -6,6 +6,7 @@ from sqlalchemy import (
     Column,
     Float,
     ForeignKey,
+    Index,
     Integer,
     MetaData,
     String,
@@ -25,6 +26,7 @@ stories = Table(
     Column("name", Text, nullable=False),
     Column("seed", BigInteger, nullable=False),
     Column("head", String(32)),
+    Column("tip", String(32)),  # the turn that redo leads towards
     Column("created", Float, nullable=False),
     UniqueConstraint("owner", "name", name="one_story_per_name"),
 )
@@ -33,7 +35,7 @@ turns = Table(
     "turns",
     metadata,
     Column("id", String(32), primary_key=True),
-    Column("story", ForeignKey("stories.id"), nullable=False, index=True),
+    Column("story", ForeignKey("stories.id"), nullable=False),
     Column("parent", ForeignKey("turns.id")),
     Column("number", Integer, nullable=False),
     Column("token", String(32), nullable=False, unique=True),
@@ -45,6 +47,7 @@ turns = Table(
     Column("attempt", Integer, nullable=False),
     Column("picture", JSON),
     Column("created", Float, nullable=False),
+    Index("turns_by_parent", "story", "parent"),
 )
 
 # A cast is stored in pages named by their content, so a turn adds only the pages that it changed.
@@ -75,6 +78,37 @@ drawings = Table(
     metadata,
     Column("owner", Text, primary_key=True),
     Column("key", String(64), primary_key=True),
+    Column("id", String(32), nullable=False),  # as a holder of its picture
     Column("value", JSON, nullable=False),
-    Column("created", Float, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("story_name", Text),  # the last to use it
+    Column("used", Float, nullable=False),
+    Index("drawings_by_age", "owner", "used"),
+    Index("drawings_by_story", "owner", "story_name"),
+)
+
+cache_sizes = Table(
+    "cache_sizes",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("bytes", BigInteger, nullable=False),
+)
+
+# Who needs which picture. A holder is a story, a drawing in the cache or a lease.
+uses = Table(
+    "uses",
+    metadata,
+    Column("holder", String(32), primary_key=True),
+    Column("image", String(32), primary_key=True, index=True),
+)
+
+# Holders that last only as long as a process has their lock.
+leases = Table(
+    "leases",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("owner", Text),
+    Column("story_name", Text),
+    Column("job", String(64)),
+    Column("waiting", Float),  # since when other writers have kept getting in first
 )

@@ -31,6 +31,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (turns.tell, turns.say, turns.chat, check.check, memory.history, memory.undo, memory.stories):
+for command in (turns.tell, turns.say, turns.chat, check.check):
     app.command()(command)
+for step in (memory.history, memory.undo, memory.redo, memory.goto, memory.stories, memory.export, memory.delete):
+    app.command()(step)
+app.command("import")(memory.import_story)
 app.add_typer(cast.app, name="cast")

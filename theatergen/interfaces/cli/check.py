@@ -11,17 +11,17 @@ from theatergen.book.layout import repair_layout
 from theatergen.book.model import Stage
 from theatergen.book.reading import read_book
 from theatergen.book.sense import cast_book, validate_book
-from theatergen.interfaces.cli.files import read_text
+from theatergen.interfaces.cli.files import read_carried_book, read_text
 from theatergen.interfaces.cli.options import AsJson
 from theatergen.interfaces.cli.terminal import show_json
 
 
 def check(
-    file: Annotated[Path, Argument(help="A book or a model's reply; in a .jsonl file, one on each line.")],
+    file: Annotated[Path, Argument(help="A book, a model's reply or a frame's PNG; in .jsonl, one on each line.")],
     as_json: AsJson = False,
 ) -> None:
     """Read and repair a book."""
-    text = read_text(file)
+    text = read_carried_book(file) if file.suffix.lower() == ".png" else read_text(file)
     if file.suffix.lower() != ".jsonl":
         show_json(_checked(text), indent=None if as_json else 2)
         return

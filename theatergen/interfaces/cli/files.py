@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from PIL.PngImagePlugin import PngImageFile
+
 from theatergen import Frame, InputError
 from theatergen.interfaces.contact_sheet import contact_sheet
+from theatergen.memory.images import BOOK_CHUNK, UNREADABLE
 
 MAX_BYTES = 256 * 10**6
 SHEET = 48  # frames
@@ -26,6 +29,18 @@ def read_text(path: Path) -> str:
     if not text.strip():
         raise InputError(f"{path} is empty.")
     return text
+
+
+def read_carried_book(path: Path) -> str:
+    """The book in a frame's PNG."""
+    try:
+        with PngImageFile(path) as image:
+            book: str | None = image.info.get(BOOK_CHUNK)
+    except UNREADABLE as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or 'it is not a PNG file'}.") from None
+    if not book:
+        raise InputError(f"{path} carries no book. It is not a frame, or an editor has saved it anew.")
+    return book
 
 
 def folder_name(story: str) -> str:
