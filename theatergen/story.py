@@ -5,23 +5,21 @@ import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from theatergen.agents.prose import StoryMessage, narration
+from theatergen.book.cues import Direction, Rewind
 from theatergen.book.model import Book
-from theatergen.book.script import Line
-from theatergen.errors import ConflictError
-from theatergen.frame import CastMember, Frame
-from theatergen.graphs.state import Crew, TurnState
+from theatergen.book.scenes import Shape, reshaped
+from theatergen.book.script import Line, text_lines
+from theatergen.casting import CastList
+from theatergen.frame import Frame
+from theatergen.graphs.state import Crew, TurnState, until_committed
 from theatergen.history import History
 from theatergen.memory.cache import digest
 from theatergen.memory.records import Outcome, random_id
 from theatergen.renderers.job import Progress, Report
-
-# A conflict means that another writer succeeded, so this is how many may write at once.
-MOST_PLANS = 32
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,8 @@ class _Request:
     key: str
     after: Outcome | None = None  # where to branch from, in place of the head
     prose: bool = False
+    cues: Direction | None = None  # in place of the Screenwriter's
+    shape: Shape | None = None
 
 
 class Story(History):
@@ -39,9 +39,12 @@ class Story(History):
         super().__init__(name, crew, seed)
         self._settings = settings
 
-    def say(self, text: str, *, on_progress: Report | None = None) -> Frame:
-        """Play one turn of conversation. Small talk gets a frame with a `reply` and no picture."""
-        return self._frame(self._play(_Request(Line.said(text), random_id()), on_progress))
+    def say(self, text: str, *, shape: Shape | None = None, on_progress: Report | None = None) -> Frame:
+        """Play one turn of conversation. Small talk gets a frame with a `reply` and no picture.
+
+        A `shape` lasts until another is given.
+        """
+        return self._frame(self._play(_Request(Line.said(text), random_id(), shape=shape), on_progress))
 
     async def asay(self, text: str) -> Frame:
         """`say` in a worker thread. Cancelling it stops the drawing at its next step."""
@@ -82,41 +85,42 @@ class Story(History):
         return None if outcome.reply else self._frame(outcome)
 
     def tell(
-        self, script: Iterable[str | Line], *, chapter: str | None = None, on_progress: Report | None = None
+        self,
+        script: Iterable[str | Line],
+        *,
+        chapter: str | None = None,
+        shape: Shape | None = None,
+        on_progress: Report | None = None,
     ) -> Iterator[Frame]:
         """Play a script, a frame for each line. Told again, it plays only from its first new or changed line.
 
         A script starts from the empty stage. A named `chapter` starts where the story was when first told.
         """
         if isinstance(script, str):
-            script = [line for line in script.splitlines() if line.strip()]
+            script = text_lines(script)
         lines = [Line.said(line) if isinstance(line, str) else line for line in script]
         outcome = Outcome(turn=None) if chapter is None else self._ledger.bookmark(digest("chapter", chapter))
-        key = digest(chapter, self._seed(), self._settings())
+        key = digest(chapter, shape, self._seed(), self._settings())
         for line in lines:
             key = digest(key, line.text, line.book and line.book.to_dict())
-            outcome = self._play(_Request(line, key, after=outcome), on_progress)
+            outcome = self._play(_Request(line, key, after=outcome, shape=shape), on_progress)
             yield self._frame(outcome)
         # A script that was all told before becomes the current branch again, unless the story went on from it.
         head = self._ledger.head()
         if outcome.turn and outcome.turn not in self._ledger.lineage(head):
             self._ledger.commit(random_id(), head, Outcome(turn=outcome.turn), None, self._seed())
 
+    def retry(self, who: str = "", *, on_progress: Report | None = None) -> Frame:
+        """Draw the last turn again, or only the character with that name or kind."""
+        plan = Direction(cues=[Rewind(cue="retry", who=who)])
+        return self._frame(self._play(_Request(Line(), random_id(), cues=plan), on_progress))
+
     @property
-    def cast(self) -> dict[int, CastMember]:
-        """Everyone whom the story remembers, by id."""
-        stage, path = self._ledger.stage(self._ledger.head()), self._crew.cache.images.path
-        here = set(stage.book.ids)
-        return {
-            id: CastMember(id, c.name, c.look, id in here, path(c.reference) if c.reference else None)
-            for id, c in stage.cast.items()
-        }
+    def cast(self) -> CastList:
+        return CastList(self._crew, self._seed)
 
     def _play(self, request: _Request, on_progress: Report | None) -> Outcome:
-        for _ in range(MOST_PLANS - 1):
-            with suppress(ConflictError):
-                return self._plan_and_draw(request, on_progress)
-        return self._plan_and_draw(request, on_progress)
+        return until_committed(lambda: self._plan_and_draw(request, on_progress))
 
     def _plan_and_draw(self, request: _Request, on_progress: Report | None) -> Outcome:
         ledger, line = self._ledger, request.line
@@ -131,15 +135,18 @@ class Story(History):
 
         head = ledger.head()
         parent = request.after.turn if request.after else head
+        stage = ledger.stage(parent)
+        if request.shape:
+            stage = stage.model_copy(update={"book": reshaped(stage.book, request.shape)})
         state = TurnState(
             key=request.key,
             seed=self._seed(),
             head=head,
             parent=parent,
-            stage=ledger.stage(parent),
+            stage=stage,
             text=line.text,
             prose=request.prose,
-            plan=line.book,
+            plan=request.cues or line.book,
             repairs=line.repairs,
         )
         with ledger.job(request.key):

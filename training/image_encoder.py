@@ -19,7 +19,7 @@ WIDTH = 96
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=2400)
+    run = Run.from_arguments(__doc__, steps=6500)
     takes = data.load(run).takes
     config = CLIPVisionConfig(
         image_size=64,

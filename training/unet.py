@@ -176,8 +176,7 @@ def main() -> None:
 
     def wide_batch(rng: Random) -> Batch:
         if rng.random() < 0.4:
-            size = rng.choices([(48, 48), (32, 48), (48, 32)], [4, 1, 1])[0]
-            return scene_batch(rng, "backdrop", backdrops, size, timesteps(1, 2.0))
+            return scene_batch(rng, "backdrop", backdrops, (48, 48), timesteps(1, 2.0))
         # Detail is local, so it is learnt on cheap windows too.
         name, side, count = rng.choice([("scene", 48, 1), ("window", 16, 6), ("window", 16, 6)])
         return scene_batch(rng, name, examples.scenes, (side, side), timesteps(count, 0.5))

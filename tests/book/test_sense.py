@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from theatergen.book.model import Book, Box, Entry, Stage
+from theatergen.book.model import Book, Box, Entry, Reference, Stage
 from theatergen.book.sense import cast_book, validate_book
 from theatergen.errors import BookError
 
@@ -72,7 +72,8 @@ def test_ids_that_follow_the_order_of_a_list_are_put_right():
 @pytest.mark.parametrize(("prompt", "kept"), [("an observing lion", True), ("a lion", True), ("a white lion", False)])
 def test_only_a_new_look_drops_the_reference(prompt, kept):
     stage, _, _ = play(book_of((1, "an attentive lion")))
-    stage = stage.model_copy(update={"cast": {1: stage.cast[1].model_copy(update={"reference": "key"})}})
+    reference = Reference(image="0" * 32, look=stage.cast[1].look, seed=0)
+    stage = stage.model_copy(update={"cast": {1: stage.cast[1].model_copy(update={"reference": reference})}})
     assert bool(cast_book(stage, book_of((1, prompt)))[0].cast[1].reference) == kept
 
 

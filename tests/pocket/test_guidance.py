@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from theatergen import Book, Box, Entry
-from theatergen.book.model import Character
+from theatergen.book.model import Character, Reference
 from theatergen.renderers.composite import compose
 from theatergen.renderers.job import Job
 from theatergen.renderers.performance import Performance
@@ -44,14 +44,16 @@ def staged(pocket, tools, cutout_of):
     cutout = cutout_of(job_for("a green cat", Character(id=1, look="a green cat")))
     job = job_for("a cat", Character(id=1, look="a cat"))
     composite = compose(job.book, [cutout], Image.new("RGB", (384, 384)))
-    drawing = Performance(tools, pocket._cache, job, lambda _: None).drawing(composite)
+    drawing = Performance(tools, pocket._cache, job, lambda _: None).drawing(composite, job.cast)
     return composite, replace(drawing, sampling=FEW_STEPS, guide=replace(drawing.guide, strength=1))
 
 
 @pytest.mark.parametrize(("colour", "channel"), [("blue", 2), ("green", 1)])
 def test_the_adapter_carries_what_the_words_do_not_say(pocket, tools, cutout_of, colour, channel):
     reference = tools.painter.draw(Drawing([f"figure: a {colour} dog"], (128, 128), 1, tools.models.takes))
-    dog = Character(id=1, look="a dog", reference=pocket._cache.images.put(reference), seed=2)
+    dog = Character(
+        id=1, look="a dog", reference=Reference(image=pocket._cache.images.put(reference), look="a dog", seed=2)
+    )
     take = pixels(cutout_of(job_for("a dog running", dog)))
     coat = np.median(take[take[..., 3] > 200][:, :3], axis=0)
     assert coat[channel] > np.delete(coat, channel).max() + 25
@@ -68,12 +70,14 @@ def test_the_controlnet_alone_puts_the_lines_where_they_were(tools, staged):
     assert agreement(drawing.lines) > agreement(None) + 0.2
 
 
-def test_latent_guidance_alone_holds_the_character_and_frees_the_rest(tools, staged):
+def test_latent_guidance_alone_holds_the_character_and_frees_the_ground_about_it(tools, staged):
     composite, drawing = staged
     change = np.abs(pixels(tools.painter.draw(replace(drawing, lines=None))) - pixels(composite.image)).mean(-1)
     inside = np.asarray(composite.mask) > 250
     assert change[inside].mean() < 20
-    assert change[~inside].mean() > 80
+    free = np.asarray(drawing.guide.mask) == 0
+    assert free.sum() > inside.sum() / 5 and not (free & inside).any()
+    assert change[free].mean() > 80
 
 
 def test_the_guide_has_the_noise_of_the_step_that_reads_it_until_it_is_released(tools, staged):

@@ -111,7 +111,7 @@ def test_a_lora_and_a_checkpoint_are_not_taken_for_each_other(family, base, tmp_
 
 @pytest.mark.parametrize("family", ["sd15"])
 def test_parts_that_do_not_fit_are_named_before_the_first_step(family, base, published, tmp_path):
-    networks.ip_adapter(tmp_path / "adapter.safetensors", configs.TINY["sd15/unet"], embedding_width=20)
+    networks.ip_adapter(tmp_path / "adapter.safetensors", configs.TINY["sd15/unet"], {"projection_dim": 20})
     inpainting = own_copy(base, tmp_path / "inpainting")
     networks.unet(inpainting / "unet", {**json.loads((base / "unet/config.json").read_text()), "in_channels": 9})
     control = repos.snapshot(published, repos.SDXL_CONTROL)

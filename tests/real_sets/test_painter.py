@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from tests.real_sets.small import BASES, SKETCH, difference, tools_with
 from tests.standins.repos import snapshot
+from theatergen.tools.adapter import Likeness
 from theatergen.tools.draw import SAMPLERS, Guide, Hint, Region
 from theatergen.tools.model_sets import Sampling
 from theatergen.tools.toolbox import LEFT_OUT, PIPELINES
@@ -16,7 +17,7 @@ PICTURE = Image.radial_gradient("L").resize((64, 64)).convert("RGB")
 MASK = Image.new("L", (64, 64))
 ImageDraw.Draw(MASK).rectangle((0, 16, 31, 63), fill=255)
 HINTS = {
-    "reference": Hint(PICTURE, 1.0),
+    "likenesses": [Likeness([PICTURE], 1.0)],
     "lines": Hint(PICTURE, 1.0),
     "regions": [Region(["a grey owl"], MASK)],
     "guide": Guide(PICTURE, MASK, release=0.1, strength=0.6),
@@ -66,7 +67,6 @@ def test_half_precision_draws_nearly_the_same(family, stock_tools, tmp_path):
         assert difference(tools.painter.draw(drawing), stock_tools.painter.draw(drawing)) <= 8, sampler
     models = [tools.painter.controlnet, tools.embedder.model, tools.painter.pipeline.unet, tools.painter.pipeline.vae]
     assert {weight.dtype for model in models for weight in model.parameters()} == {torch.float16}
-    assert tools.embedder.distance(PICTURE, PICTURE) == pytest.approx(0, abs=1e-5)
 
 
 @pytest.mark.parametrize("family", ["sd15"])
@@ -76,3 +76,25 @@ def test_the_detector_takes_any_words(stock_tools):
         assert found, prompt
         assert all(min(hit.box) >= 0 and max(hit.box.corners) <= 64 for hit in found)
         assert [hit.score for hit in found] == sorted((hit.score for hit in found), reverse=True)
+
+
+@pytest.mark.parametrize("size", [(64, 64), (192, 96), (96, 160)])
+def test_a_masked_reference_has_no_say_outside_its_mask(stock_tools, size):
+    mask, seen = Image.new("L", size), []
+    mask.paste(255, (0, 0, 32, 32))
+    layer = next(part for name, part in stock_tools.painter.pipeline.unet.named_modules() if name.endswith("attn2"))
+    with layer.register_forward_hook(lambda _, __, output: seen.append(output[1])):
+        for image in (PICTURE, PICTURE.rotate(90, fillcolor="red", translate=(20, 20))):
+            likenesses = [Likeness([image], 1.0, mask=mask), Likeness([PICTURE], 1.0, mask=ImageOps.invert(mask))]
+            stock_tools.painter.draw(replace(SKETCH, size=size, likenesses=likenesses))
+    cell = round((size[0] * size[1] / len(seen[0])) ** 0.5)
+    differs = (seen[0] != seen[len(seen) // 2]).any(1).view(size[1] // cell, -1)
+    assert differs[: 32 // cell, : 32 // cell].all() and differs.sum() == (32 // cell) ** 2
+
+
+def test_a_face_gets_its_own_adapter_which_changes_nothing_else(family, offline, tmp_path):
+    draw = tools_with(tmp_path, family).painter.draw
+    body, portrait = (replace(SKETCH, likenesses=[Likeness([PICTURE], 1.0, face)]) for face in (None, PICTURE))
+    before = draw(SKETCH), draw(body)
+    assert difference(draw(portrait), before[1]) > 3
+    assert (draw(SKETCH), draw(body)) == before

@@ -86,23 +86,37 @@ def image_encoder(folder: Path, config: dict) -> None:
     write_weights(folder / "model.safetensors", model.state_dict(), torch.float32)
 
 
-def ip_adapter(file: Path, unet_config: dict, embedding_width: int) -> None:
+def ip_adapter(file: Path, unet_config: dict, encoder: dict, plus: bool = False) -> None:
     """Attention layers have the odd numbers, and run down, up and then through the middle."""
     widths, text = unet_config["block_out_channels"], unet_config["cross_attention_dim"]
     depths = unet_config.get("transformer_layers_per_block", [1] * len(widths))
     levels = [level for level, kind in enumerate(unet_config["down_block_types"]) if "CrossAttn" in kind]
     blocks = [*sorted(levels * 2), *sorted(levels * 3, reverse=True), -1]
     layers = [widths[level] for level in blocks for _ in range(depths[level])]
+    shapes = {"proj.weight": (IMAGE_TOKENS * text, encoder["projection_dim"]), "proj.bias": (IMAGE_TOKENS * text,)}
+    shapes = (
+        _resampler(text, encoder["hidden_size"]) if plus else shapes | {"norm.weight": (text,), "norm.bias": (text,)}
+    )
     weights = {
-        "image_proj.proj.weight": torch.randn(IMAGE_TOKENS * text, embedding_width) / embedding_width**0.5,
-        "image_proj.proj.bias": torch.randn(IMAGE_TOKENS * text) / 10,
-        "image_proj.norm.weight": torch.ones(text),
-        "image_proj.norm.bias": torch.randn(text) / 10,
+        f"image_proj.{name}": torch.randn(shape) / shape[-1] ** 0.5 + (len(shape) == 1 and name.endswith("weight"))
+        for name, shape in shapes.items()
     }
     for number, width in enumerate(layers):
         for name in ("to_k_ip", "to_v_ip"):
             weights[f"ip_adapter.{2 * number + 1}.{name}.weight"] = torch.randn(width, text) / text**0.5
     write_weights(file, weights)
+
+
+def _resampler(text: int, patches: int, width: int = 64) -> dict:
+    matrices = {"proj_in": (width, patches), "proj_out": (text, width), "norm_out": (text,)}
+    shapes = {"latents": (1, 16, width)}
+    for layer in range(4):
+        matrices |= {f"layers.{layer}.{name}": (width,) for name in ("0.norm1", "0.norm2", "1.0")}
+        factors = {"0.to_q": (1, 1), "0.to_kv": (2, 1), "0.to_out": (1, 1), "1.1": (4, 1), "1.3": (1, 4)}
+        shapes |= {f"layers.{layer}.{name}.weight": (a * width, b * width) for name, (a, b) in factors.items()}
+    for name, shape in matrices.items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    return shapes
 
 
 def lineart_annotator(file: Path) -> None:

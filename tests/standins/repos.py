@@ -70,9 +70,8 @@ def publish_sd15(cache: Path, configs: dict) -> None:
     networks.controlnet(_repo(cache, SD15_CONTROL), configs["controlnet-sd15-lineart/controlnet"])
     adapters, encoder = _repo(cache, ADAPTERS), configs["ip-adapter/image_encoder_vit_h"]
     networks.image_encoder(adapters / "models/image_encoder", encoder)
-    networks.ip_adapter(
-        adapters / "models/ip-adapter_sd15.safetensors", configs["sd15/unet"], encoder["projection_dim"]
-    )
+    for name in ("ip-adapter", "ip-adapter-plus-face"):
+        networks.ip_adapter(adapters / f"models/{name}_sd15.safetensors", configs["sd15/unet"], encoder, "plus" in name)
     for name in ("sk_model.pth", "sk_model2.pth"):
         networks.lineart_annotator(_repo(cache, ANNOTATORS) / name)
     detector = configs["grounding-dino-tiny/model"], configs.get("grounding-dino-tiny/processor", {})
@@ -86,8 +85,9 @@ def publish_sdxl(cache: Path, configs: dict) -> None:
     networks.tokenizer(base / "tokenizer_2", pad="!")
     networks.vae(_repo(cache, SDXL_VAE), configs["sdxl-vae-fp16-fix/vae"])
     networks.controlnet(_repo(cache, SDXL_CONTROL), configs["mistoline/controlnet"])
-    file = _repo(cache, ADAPTERS) / "sdxl_models/ip-adapter_sdxl_vit-h.safetensors"
-    networks.ip_adapter(file, configs["sdxl/unet"], configs["ip-adapter/image_encoder_vit_h"]["projection_dim"])
+    for name in ("ip-adapter", "ip-adapter-plus-face"):
+        file = _repo(cache, ADAPTERS) / f"sdxl_models/{name}_sdxl_vit-h.safetensors"
+        networks.ip_adapter(file, configs["sdxl/unet"], configs["ip-adapter/image_encoder_vit_h"], "plus" in name)
 
 
 def _base(cache: Path, repo: str, family: str, configs: dict) -> Path:

@@ -81,9 +81,9 @@ class SetBox(Frozen):
 
 
 class Scenery(Frozen):
-    """The background, the style, or something to keep out of the picture."""
+    """The background, the style, the frame's shape, or something to keep out of the picture."""
 
-    cue: Literal["scene", "style", "exclude"]
+    cue: Literal["scene", "style", "shape", "exclude"]
     text: str
 
 
@@ -95,7 +95,10 @@ class Reply(Frozen):
 
 
 class Rewind(Frozen):
+    """A retry with `who` draws only that character again."""
+
     cue: Literal["undo", "retry"]
+    who: str = ""
 
 
 CharacterCue = Enter | Return | Exit | Look | Action | Name | Count | Place | Resize | SetBox

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from theatergen.book import cues, placing
 from theatergen.book.labels import labels
-from theatergen.book.model import MAX_BOXES, MAX_PROMPT, Box, Character, Entry, Size, Stage
+from theatergen.book.model import MAX_BOXES, MAX_PROMPT, Box, Character, Entry, Reference, Size, Stage
 from theatergen.book.phrases import changes_look, compose, look_of
+from theatergen.book.scenes import reshaped
 from theatergen.errors import BookError
 
 RESIZING = {"bigger": 1.4, "smaller": 0.7}
@@ -21,6 +22,11 @@ def apply_cues(stage: Stage, direction: Sequence[cues.Cue]) -> Stage:
         elif isinstance(cue, cues.CharacterCue):
             blocking.direct(cue)
     return blocking.finished()
+
+
+def identify(stage: Stage, who: str) -> int:
+    """The id behind a label, a name or a kind."""
+    return _Blocking(stage).resolve(who)[0]
 
 
 class _Blocking:
@@ -49,6 +55,9 @@ class _Blocking:
         if cue.cue == "exclude":
             excluded = dict.fromkeys([*self.book.negative.split(", "), cue.text.strip()])
             self.book = self.book.model_copy(update={"negative": compose(*excluded)})
+        elif cue.cue == "shape":
+            self.book = reshaped(self.book.with_characters(self.entries), cue.text)
+            self.entries = list(self.book.characters)
         else:
             self.book = self.book.model_copy(update={"background" if cue.cue == "scene" else "style": cue.text.strip()})
 
@@ -58,7 +67,7 @@ class _Blocking:
             self._appear(id, cue.size)
             self.focus.append(id)
             return
-        id, copy = self._resolve(cue.who)
+        id, copy = self.resolve(cue.who)
         self.focus.append(id)
         if isinstance(cue, cues.Exit):
             self._remove(self._places(id, copy))
@@ -89,7 +98,7 @@ class _Blocking:
                 self._let_go(chosen)
                 self._move(chosen, Box(cue.x, cue.y, cue.width, cue.height))
             case cues.Place():
-                others = [self._on_stage(*self._resolve(who)) for who in cue.of]
+                others = [self._on_stage(*self.resolve(who)) for who in cue.of]
                 others = [[place for place in group if place not in chosen] for group in others]
                 if len(chosen) == 1 and cue.where != "swap":
                     self._unsqueeze(chosen[0], leaves_bearer=cue.where not in ("holding", "wearing"))
@@ -116,12 +125,12 @@ class _Blocking:
         for place in chosen:
             self._set(place, id=id, prompt=_prompt(look, self.entries[place].action))
 
-    def _recruit(self, look: str, first_reference: str | None = None) -> int:
+    def _recruit(self, look: str, first_reference: Reference | None = None) -> int:
         id = max(self.cast, default=0) + 1
         self.cast[id] = Character(id=id, look=look, first_reference=first_reference)
         return id
 
-    def _resolve(self, who: str) -> tuple[int, int | None]:
+    def resolve(self, who: str) -> tuple[int, int | None]:
         """The id behind a label, a name or a kind, and which copy: "apple#2" is the second from the left."""
         if who.lower() in self.ids:
             return self.ids[who.lower()], None
@@ -252,9 +261,7 @@ class _Blocking:
         before = self._boxes()
         for (start, places), goal in zip(plans, goals, strict=True):
             for place in places if start != goal else []:
-                box = before[place]._replace(x=before[place].x - start.x, y=before[place].y - start.y)
-                box = box.scaled(goal.width / start.width, goal.height / start.height)
-                self._set(place, box=box._replace(x=box.x + goal.x, y=box.y + goal.y))
+                self._set(place, box=before[place].carried(start, goal))
 
     def _with_load(self, places: list[int]) -> list[int]:
         group = list(places)

@@ -59,6 +59,17 @@ class Box(NamedTuple):
         down = min(self.bottom, other.bottom) - max(self.y, other.y)
         return across * down / min(self.area, other.area) if across > 0 and down > 0 else 0.0
 
+    def shared(self, other: "Box") -> "Box | None":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        box = Box(x, y, min(self.right, other.right) - x, min(self.bottom, other.bottom) - y)
+        return box if min(box[2:]) > 0 else None
+
+    def carried(self, start: "Box", goal: "Box") -> "Box":
+        """Where this box ends up when `start` is moved and scaled onto `goal`."""
+        box = self._replace(x=self.x - start.x, y=self.y - start.y)
+        box = box.scaled(goal.width / start.width, goal.height / start.height)
+        return box._replace(x=box.x + goal.x, y=box.y + goal.y)
+
     def scaled(self, across: float, down: float) -> "Box":
         x, y = round(self.x * across), round(self.y * down)
         return Box(x, y, max(1, round(self.right * across) - x), max(1, round(self.bottom * down) - y))
@@ -95,6 +106,23 @@ class Book(Frozen):
         return self.model_copy(update={"characters": tuple(characters)})
 
 
+class Reference(Frozen):
+    """A character drawn alone, and what it was drawn from. Later takes start from the same noise."""
+
+    image: ImageKey
+    look: str
+    style: str = ""
+    seed: int
+
+
+class Photos(Frozen):
+    """The subject of the pictures that a character was cast from."""
+
+    look: str
+    images: tuple[ImageKey, ...]
+    face: ImageKey | None = None
+
+
 class Character(Frozen):
     """Someone whom the story remembers, on stage or not."""
 
@@ -102,21 +130,25 @@ class Character(Frozen):
     look: str
     name: str = ""
     size: Size = "medium"
-    reference: ImageKey | None = None
-    seed: int | None = None  # of the reference; later takes start from the same noise
-    # Every later look is drawn from this one, so that a chain of changes does not drift.
-    first_reference: ImageKey | None = None
+    reference: Reference | None = None
+    # Every later look and style is drawn from this one, so that a chain of changes does not drift.
+    first_reference: Reference | None = None
+    photos: Photos | None = None
 
     @property
     def images(self) -> set[str]:
-        return set(filter(None, [self.reference, self.first_reference]))
+        drawn = [reference.image for reference in (self.reference, self.first_reference) if reference]
+        return set(filter(None, [*drawn, *((*self.photos.images, self.photos.face) if self.photos else ())]))
 
     def with_look(self, look: str) -> "Character":
         if look == self.look:
             return self
         # A frog's reference is no guide to the prince that it turns into.
-        forgotten = ["reference"] if kind(look) == kind(self.look) else ["reference", "first_reference", "seed"]
-        return self.model_copy(update={"look": look, **dict.fromkeys(forgotten)})
+        return self.undrawn(wholly=kind(look) != kind(self.look)).model_copy(update={"look": look})
+
+    def undrawn(self, wholly: bool) -> "Character":
+        """Without its reference, and if `wholly`, without its first one too."""
+        return self.model_copy(update={"reference": None, "first_reference": None if wholly else self.first_reference})
 
 
 Cast = dict[int, Character]

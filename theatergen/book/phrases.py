@@ -52,6 +52,11 @@ CLOTHING = _set(
     " vest suit tuxedo uniform dress gown skirt trousers pants jeans shorts boot shoe sock glove tie"
     " bowtie collar necklace glasses sunglasses goggles mask armor armour apron pajama pyjama spacesuit"
 )
+PEOPLE = _set(
+    "person man woman boy girl child kid baby toddler teenager lady gentleman guy mother father mum mom dad son"
+    " daughter brother sister grandmother grandfather grandma grandpa wife husband friend aunt uncle"
+)
+AND = rf"and(?! +(?:{'|'.join(sorted(COLOURS))})\b)"  # but not in "a black and white cat"
 _IRREGULAR = {
     "mice": "mouse", "geese": "goose", "men": "man", "women": "woman", "children": "child",
     "people": "person", "wolves": "wolf", "calves": "calf", "leaves": "leaf", "knives": "knife",
@@ -236,6 +241,25 @@ def whereabouts(prompt: str) -> str:
 def changes_look(look: str, prompt: str) -> bool:
     """Whether `prompt` names a kind, colour, material or clothing that `look` does not."""
     return kind(prompt) != kind(look) or not _traits(look_of(prompt)) <= _traits(look)
+
+
+def changes_outline(look: str, other: str) -> bool:
+    """Whether two looks differ in more than colour and material."""
+    return bool((stems(look) ^ stems(other)) - COLOURS - MATERIALS)
+
+
+def in_full(prompt: str, look: str) -> str:
+    """`prompt`, with the colours and clothes that it leaves out: "a dog running" is still the blue dog."""
+    if _traits(look) <= _traits(prompt):
+        return prompt
+    known = {*words(look_of(prompt))}
+    return compose(look, " ".join(word for word in words(prompt) if word not in known))
+
+
+def indefinite(look: str) -> str:
+    """Both "my dog" and "dog" are "a dog"."""
+    rest = re.sub(r"(?i)^(an?|the|this|that|my|our|his|her|their) +", "", look)
+    return rest if is_plural(rest) else f"{'an' if rest[:1].lower() in 'aeiou' else 'a'} {rest}"
 
 
 def compose(*parts: str) -> str:

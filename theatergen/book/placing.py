@@ -198,7 +198,7 @@ def touching(box: Box, where: Relation, anchor: Box, taken: Sequence[Box]) -> Bo
         box = resized(box, min(1, most * anchor.width / box.width, tallest * anchor.height / box.height))
     # Places across the anchor, the best first, and the height of the centre.
     shifts, y = {
-        "on": ((0, 0.35, -0.35), anchor.y + min(0.25 * anchor.height, 0.4 * box.height) - box.height / 2),
+        "on": ((0, 0.35, -0.35), anchor.y + min(0.46 * anchor.height, 0.7 * box.height) - box.height / 2),
         "in": ((0, 0.3, -0.3), anchor.y + 0.4 * anchor.height),
         "behind": ((0.4, -0.4), anchor.bottom - 0.2 * anchor.height - box.height / 2),
         "holding": ((-0.38, 0.38, 0), anchor.y + 0.62 * anchor.height),

@@ -48,8 +48,12 @@ def read_script(text: str, name: str, is_json: bool) -> dict[str, list[Line]]:
         raise InputError("it is empty")
     if is_json or text.lstrip().startswith("{"):
         return _dialogues(text)
-    numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
-    return {name: [_turn({"caption": line}, f"line {number}") for number, line in numbered if line.strip()]}
+    return {name: text_lines(text)}
+
+
+def text_lines(text: str) -> list[Line]:
+    numbered = enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1)
+    return [_turn({"caption": line}, f"line {number}") for number, line in numbered if line.strip()]
 
 
 def _dialogues(text: str) -> dict[str, list[Line]]:

@@ -6,17 +6,29 @@ from collections import Counter
 from pydantic import ValidationError
 
 from theatergen.book.model import Book, Cast, Character, Entry, Stage
-from theatergen.book.phrases import COLOURS, NUMBERS, changes_look, is_plural, kind, look_of, stems, traits, whereabouts
+from theatergen.book.phrases import (
+    AND,
+    NUMBERS,
+    changes_look,
+    compose,
+    is_plural,
+    kind,
+    look_of,
+    stems,
+    traits,
+    whereabouts,
+)
+from theatergen.book.scenes import excluded
 from theatergen.errors import BookError, explain
 
-_AND = rf"and(?! +(?:{'|'.join(sorted(COLOURS))})\b)"  # but not in "a black and white cat"
-_JOINTS = re.compile(rf"(?i)( ?[,;] ?(?:and |with )?| (?:with|{_AND}|featuring|containing|where|full of) )")
+_JOINTS = re.compile(rf"(?i)( ?[,;] ?(?:and |with )?| (?:with|{AND}|featuring|containing|where|full of) )")
 _MEDIUM = re.compile(r"(?i)(?:[\w-]+ ){0,4}?(?:photo|photograph|picture|image|painting|drawing|illustration) of ")
-_MORE = re.compile(rf"(?i)(?:another|{'|'.join(NUMBERS[1:])})\b")
+_MORE = re.compile(rf"(?i)(?:another|other|extra|second|stray|duplicate|{'|'.join(NUMBERS[1:])})\b")
 
 
 def cast_book(stage: Stage, book: Book) -> tuple[Stage, list[str]]:
     """Stage a ready-made book, working out from its prompts who is who and whose look has changed."""
+    book = book.with_characters([_by_name(entry, stage.cast) for entry in book.characters])
     book, repairs = _split_shared_ids(book, stage.cast)
     book, more = _recognise(book, stage)
     cast = dict(stage.cast)
@@ -40,9 +52,9 @@ def validate_book(book: Book) -> tuple[Book, list[str]]:
     while taken := _take_from_background(background, book):
         phrase, background = taken
         repairs.append(f"Took {phrase!r} out of the background, where it would be drawn again.")
-    terms = [term.strip() for term in re.split(rf"[,;\n]| (?:or|{_AND}) ", book.negative) if term.strip()]
+    terms = excluded(book)
     named = {(kind(entry.prompt), frozenset(stems(entry.prompt))) for entry in book.characters}
-    clashing = [term for term in dict.fromkeys(terms) if _forbids_someone(term, named)]
+    clashing = [term for term in terms if _forbids_someone(term, named)]
     repairs += [f"Took {term!r} out of the negative prompt, because it is on stage." for term in clashing]
     negative = ", ".join(term for term in terms if term not in clashing) if clashing else book.negative
     return book.model_copy(update={"background": background, "negative": negative}), repairs
@@ -73,6 +85,15 @@ def _take_from_background(background: str, book: Book) -> tuple[str, str] | None
 def _forbids_someone(term: str, named: set[tuple[str, frozenset[str]]]) -> bool:
     term = re.sub(r"(?i)^no ", "", term)
     return not _MORE.match(term) and any(kind(term) == noun and stems(term) <= said for noun, said in named)
+
+
+def _by_name(entry: Entry, cast: Cast) -> Entry:
+    """An image model does not know who "Rex running" is, and the cast does."""
+    for known in cast.values():
+        called = known.name and re.match(rf"(?is){re.escape(known.name)}(?![\w'’-])[ ,]*(.*)", entry.prompt)
+        if called and kind(entry.prompt) == kind(known.name) and changes_look(known.look, known.name):
+            return entry.model_copy(update={"id": known.id, "prompt": compose(known.look, called[1])})
+    return entry
 
 
 def _fullest(book: Book, id: int) -> Entry:

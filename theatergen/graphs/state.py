@@ -1,12 +1,14 @@
 """What the turn graph is given: state that changes, and a context of things that do not serialise."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from theatergen.agents.screenwriter import Rejection, Screenwriter
 from theatergen.book.cues import Direction
 from theatergen.book.model import Book, Frozen, Stage
+from theatergen.errors import ConflictError
 from theatergen.memory.cache import Cache
 from theatergen.memory.ledger import Ledger
 from theatergen.memory.picture import Picture
@@ -15,6 +17,16 @@ from theatergen.renderers.job import Rehearsed, Report
 
 if TYPE_CHECKING:
     from theatergen.tools.toolbox import Toolbox
+
+# A conflict means that another writer succeeded, so this is how many may write at once.
+MOST_PLANS = 32
+T = TypeVar("T")
+
+
+class Retry(Frozen):
+    attempt: int
+    who: frozenset[int]
+    over: Turn | None  # the frame in which they are drawn again; None draws all of it anew
 
 
 class TurnState(Frozen):
@@ -29,7 +41,7 @@ class TurnState(Frozen):
     reply: str = ""  # the plan as the Screenwriter wrote it; empty for a ready-made book
     rejected: tuple[Rejection, ...] = ()
     repairs: tuple[str, ...] = ()
-    attempt: int = 0
+    retry: Retry | None = None
     staged: Stage | None = None
     rehearsed: Rehearsed | None = None
     picture: Picture | None = None
@@ -49,3 +61,11 @@ class Crew:
     screenwriter: Callable[[], Screenwriter]
     tools: "Callable[[], Toolbox] | None"  # None plans without drawing
     report: Report
+
+
+def until_committed(turn: Callable[[], T]) -> T:
+    """Make a turn again, on the new head, each time that another writer gets in first."""
+    for _ in range(MOST_PLANS - 1):
+        with suppress(ConflictError):
+            return turn()
+    return turn()

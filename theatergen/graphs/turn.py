@@ -1,9 +1,7 @@
 """The turn graph: screenwriter → validate_book → repair_layout → rehearsal → performance → commit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -11,16 +9,14 @@ from langgraph.runtime import Runtime
 
 from theatergen.agents.screenwriter import RECENT_TURNS, Brief, InvalidReplyError, Rejection
 from theatergen.book import cues, layout, sense
-from theatergen.book.directing import apply_cues
+from theatergen.book.directing import apply_cues, identify
 from theatergen.book.model import Book, Stage
+from theatergen.book.scenes import place_of
 from theatergen.errors import BookError, LLMError
-from theatergen.graphs.state import Crew, TurnState
+from theatergen.graphs.state import Crew, Retry, TurnState
 from theatergen.memory.ledger import Ledger
 from theatergen.memory.records import Outcome, Turn
-from theatergen.renderers.job import Job, Progress
-
-if TYPE_CHECKING:
-    from theatergen.tools.toolbox import Toolbox
+from theatergen.renderers.job import Drawn, Job, Progress
 
 MOST_DRAFTS = 3
 UNCHANGED = "Nothing in the picture changes."
@@ -74,10 +70,10 @@ def rehearsal(state: TurnState, runtime: Runtime[Crew]) -> Update:
     crew = runtime.context
     crew.report(Progress("rehearsal"))
     assert crew.tools
-    with _exclusive(tools := crew.tools()):
+    with crew.tools().exclusive() as tools:
         from theatergen.renderers.rehearsal import Rehearsal  # torch, which planning does without
 
-        return {"rehearsed": Rehearsal(tools, crew.cache, _job(state), crew.report).run()}
+        return {"rehearsed": Rehearsal(tools, crew.cache, _job(state, crew.ledger), crew.report).run()}
 
 
 def performance(state: TurnState, runtime: Runtime[Crew]) -> Update:
@@ -85,8 +81,8 @@ def performance(state: TurnState, runtime: Runtime[Crew]) -> Update:
 
     crew = runtime.context
     assert crew.tools and state.rehearsed
-    with _exclusive(tools := crew.tools()):
-        return {"picture": Performance(tools, crew.cache, _job(state), crew.report).run(state.rehearsed)}
+    with crew.tools().exclusive() as tools:
+        return {"picture": Performance(tools, crew.cache, _job(state, crew.ledger), crew.report).run(state.rehearsed)}
 
 
 def commit(state: TurnState, runtime: Runtime[Crew]) -> Update:
@@ -103,7 +99,7 @@ def commit(state: TurnState, runtime: Runtime[Crew]) -> Update:
             book=state.staged.book,
             focus=state.staged.focus,
             repairs=state.repairs,
-            attempt=state.attempt,
+            attempt=state.retry.attempt if state.retry else 0,
             picture=state.picture,
         )
         outcome = Outcome(turn=turn)
@@ -113,10 +109,10 @@ def commit(state: TurnState, runtime: Runtime[Crew]) -> Update:
 
 def _aside(state: TurnState, direction: cues.Direction, ledger: Ledger) -> Update | None:
     """What becomes of a direction that is words, an undo or a retry."""
-    rewinds = [cue.cue for cue in direction.cues if isinstance(cue, cues.Rewind) and not state.prose]
+    rewinds = [cue for cue in direction.cues if isinstance(cue, cues.Rewind) and not state.prose]
     if any(isinstance(cue, cues.CharacterCue | cues.Scenery) for cue in direction.cues):
         if rewinds:
-            raise BookError(f"`{rewinds[0]}` must be the only cue. Give the changes that reach the goal instead.")
+            raise BookError(f"`{rewinds[0].cue}` must be the only cue. Give the changes that reach the goal instead.")
         return None
     last = state.parent
     if not rewinds:
@@ -125,20 +121,27 @@ def _aside(state: TurnState, direction: cues.Direction, ledger: Ledger) -> Updat
     if not last:
         return {"outcome": Outcome(turn=None, reply="There is no picture yet.")}
     before = ledger.turn(last.parent)
-    if rewinds[0] == "undo":
+    if rewinds[0].cue == "undo":
         return {"outcome": Outcome(turn=before)}
-    staged = _without_new_references(state.stage, ledger.stage(before))
-    return {"parent": before, "text": last.text, "staged": staged, "attempt": last.attempt + 1, "repairs": last.repairs}
+    who = rewinds[0].who
+    again = frozenset([identify(state.stage, who)] if who else state.stage.book.ids)
+    if not again <= {*state.stage.book.ids}:
+        raise BookError(f"{who!r} is not in the picture, so it cannot be drawn again.")
+    return {
+        "parent": before,
+        "text": last.text,
+        "staged": _without_new_references(state.stage, again, ledger.stage(before)),
+        "retry": Retry(attempt=last.attempt + 1, who=again, over=last if who else None),
+        "repairs": last.repairs,
+    }
 
 
-def _without_new_references(stage: Stage, before: Stage) -> Stage:
+def _without_new_references(stage: Stage, ids: frozenset[int], before: Stage) -> Stage:
     """Whoever got a look in the turn that is tried again is drawn anew, and the others stay themselves."""
     cast = dict(stage.cast)
-    for id in stage.book.ids:
-        if cast[id].reference != (before.cast[id].reference if id in before.cast else None):
-            derived = cast[id].first_reference != cast[id].reference
-            forgotten = ("reference",) if derived else ("reference", "first_reference", "seed")
-            cast[id] = cast[id].model_copy(update=dict.fromkeys(forgotten))
+    for id in ids:
+        if not (old := before.cast.get(id)) or cast[id].reference != old.reference:
+            cast[id] = cast[id].undrawn(wholly=cast[id].first_reference != (old and old.first_reference))
     return stage.model_copy(update={"cast": cast})
 
 
@@ -149,18 +152,31 @@ def _sent_back(state: TurnState, error: BookError) -> Update:
     return {"rejected": rejected, "plan": None, "staged": None, "repairs": ()}
 
 
-@contextmanager
-def _exclusive(tools: "Toolbox") -> Iterator[None]:
-    from theatergen.tools.weights import enough_memory
-
-    with tools.lock, enough_memory():
-        yield
-
-
-def _job(state: TurnState) -> Job:
+def _job(state: TurnState, ledger: Ledger) -> Job:
     assert state.staged
-    book, cast = state.staged.book, state.staged.cast
-    return Job(book=book, cast=cast, seed=state.seed, turn=state.number, attempt=state.attempt, parent=state.parent)
+    book, retry = state.staged.book, state.retry
+    parent = retry.over if retry else state.parent
+    visit = parent
+    if parent and parent.picture and parent.book.background == book.background:
+        place = parent.picture.place
+    else:
+        place = place_of(book.background, ledger.places(state.parent))
+        visit = ledger.last_at(parent, place)
+    return Job(
+        book=book,
+        cast=state.staged.cast,
+        seed=state.seed,
+        turn=state.number,
+        place=place,
+        attempt=retry.attempt if retry else 0,
+        again=retry.who if retry else frozenset(),
+        parent=_drawn(parent),
+        visit=_drawn(visit),
+    )
+
+
+def _drawn(turn: Turn | None) -> Drawn | None:
+    return Drawn(book=turn.book, picture=turn.picture) if turn and turn.picture else None
 
 
 def _to_plan(state: TurnState) -> Literal["screenwriter", "validate_book"]:

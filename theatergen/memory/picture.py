@@ -1,6 +1,6 @@
 """What a turn keeps of its drawing."""
 
-from theatergen.book.model import Frozen, ImageKey
+from theatergen.book.model import Box, Frozen, ImageKey
 
 
 class Picture(Frozen):
@@ -8,8 +8,10 @@ class Picture(Frozen):
 
     image: ImageKey
     backdrop: ImageKey | None = None
+    place: str = ""  # that the backdrop shows
     # For each entry of the book, its cut-out, whose transparency is its mask.
     cutouts: tuple[ImageKey | None, ...] = ()
+    repainted: tuple[Box, ...] = ()  # in pixels; all else is as in the frame before
     models: str
     fingerprint: str  # of the model set
     notes: tuple[str, ...] = ()

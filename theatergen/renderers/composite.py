@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps, ImageStat
 from scipy import ndimage
 
 from theatergen.book.model import Book, Box, Entry
+from theatergen.renderers.reach import NEAR
 
 SPECK = 0.02  # of the largest piece of a mask
 FLAT = 14  # levels of colour
 HORIZON = 0.66
+DAYLIGHT = 170  # a backdrop this bright dims nobody
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Composite:
     image: Image.Image
     mask: Image.Image  # equation 6: where any character is
     parts: dict[int, Image.Image]  # by place in the book: where that entry can be seen
+    spots: dict[int, Box]  # and the part of its box that it fills
 
 
 def cut_out(take: Image.Image, mask: Image.Image, box: Box) -> Image.Image:
@@ -64,7 +67,7 @@ def back_to_front(entries: Sequence[Entry]) -> list[int]:
 
 def compose(book: Book, cutouts: Sequence[Image.Image | None], backdrop: Image.Image) -> Composite:
     """Each cut-out fills its box as far as its shape allows, and stands on the box's floor."""
-    image, parts = backdrop.copy(), dict[int, Image.Image]()
+    image, parts, spots = backdrop.copy(), dict[int, Image.Image](), dict[int, Box]()
     across, down = (side / canvas for side, canvas in zip(image.size, book.size, strict=True))
     covered = Image.new("L", image.size)
     for place in back_to_front(book.characters):
@@ -73,7 +76,7 @@ def compose(book: Book, cutouts: Sequence[Image.Image | None], backdrop: Image.I
         box = book.characters[place].box.scaled(across, down)
         scale = min(box.width / cutout.width, box.height / cutout.height)
         figure = cutout.resize([max(1, round(side * scale)) for side in cutout.size], Image.Resampling.LANCZOS)
-        spot = Box(box.x + (box.width - figure.width) // 2, box.bottom - figure.height, *figure.size)
+        spot = spots[place] = Box(box.x + (box.width - figure.width) // 2, box.bottom - figure.height, *figure.size)
         if spot.bottom > HORIZON * image.height and not book.characters[place].over:
             _cast_shadow(image, spot, covered)
         image.paste(figure, spot[:2], figure)
@@ -81,7 +84,14 @@ def compose(book: Book, cutouts: Sequence[Image.Image | None], backdrop: Image.I
         own.paste(figure.getchannel("A"), spot[:2])
         parts = {other: ImageChops.subtract(part, own) for other, part in parts.items()} | {place: own}
         covered = ImageChops.lighter(covered, own)
-    return Composite(image, covered, parts)
+    return Composite(image, covered, parts, spots)
+
+
+def lit(cutout: Image.Image, backdrop: Image.Image) -> Image.Image:
+    """In the scene's light: dimmer in a dark one, and a little of its colour, but not enough to change a coat."""
+    ambient = np.array(ImageStat.Stat(backdrop).mean) + 1
+    gains = min(1, ambient.max() / DAYLIGHT) ** 0.5 * (ambient / ambient.max()) ** 0.12
+    return cutout.point([round(level * gain) for gain in (*gains, 1) for level in range(256)])
 
 
 def grown(mask: Image.Image, pixels: int) -> Image.Image:
@@ -89,10 +99,10 @@ def grown(mask: Image.Image, pixels: int) -> Image.Image:
 
 
 def _cast_shadow(image: Image.Image, figure: Box, covered: Image.Image) -> None:
-    depth = max(figure[2:]) * 0.06
+    depth = min(max(figure[2:]) * 0.06, NEAR * min(image.size))
     shadow = Image.new("L", image.size)
     inset = 0.08 * figure.width
     oval = (figure.x + inset, figure.bottom - 1.2 * depth, figure.right - inset, figure.bottom + 0.8 * depth)
     ImageDraw.Draw(shadow).ellipse(oval, fill=56)
-    soft = shadow.filter(ImageFilter.GaussianBlur(image.width / 300))
+    soft = shadow.filter(ImageFilter.GaussianBlur(min(image.size) / 300))
     image.paste("#102030", mask=ImageChops.multiply(soft, ImageOps.invert(covered)))

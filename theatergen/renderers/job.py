@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from theatergen.book.model import Book, Cast, Frozen
 from theatergen.memory.picture import Picture
-from theatergen.memory.records import Turn
+
+
+class Drawn(Frozen):
+    """An earlier frame."""
+
+    book: Book
+    picture: Picture
 
 
 class Job(Frozen):
@@ -13,14 +19,17 @@ class Job(Frozen):
     cast: Cast
     seed: int
     turn: int
+    place: str = ""
     attempt: int = 0  # how often this turn has been tried again
-    parent: Turn | None = None
+    again: frozenset[int] = frozenset()  # who gets a new take in this attempt
+    parent: Drawn | None = None  # the frame to build on
+    visit: Drawn | None = None  # the last frame in this place
 
-    def earlier(self, fingerprint: str) -> tuple[Book, Picture] | None:
+    def earlier(self, fingerprint: str) -> Drawn | None:
         """The frame before, if what has not changed since can be kept from it."""
-        if self.attempt or not (self.parent and self.parent.picture) or self.parent.book.style != self.book.style:
-            return None
-        return (self.parent.book, self.parent.picture) if self.parent.picture.fingerprint == fingerprint else None
+        parent = self.parent
+        alike = parent and (parent.picture.fingerprint, parent.book.style) == (fingerprint, self.book.style)
+        return parent if alike else None
 
 
 class Rehearsed(Frozen):

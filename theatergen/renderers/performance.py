@@ -1,94 +1,105 @@
 """Performance (TheaterGen, section 3.3): draw the frame, held to the composite by its lines and latents."""
 
-from PIL import Image
+from collections.abc import Sequence
+from itertools import permutations
 
-from theatergen.book.model import Book
-from theatergen.memory.cache import Cache, derive_seed, digest
+from PIL import Image, ImageChops, ImageOps
+
+from theatergen.book.model import Book, Box, Cast
+from theatergen.memory.cache import derive_seed
 from theatergen.memory.picture import Picture
-from theatergen.renderers.composite import Composite, compose, grown
-from theatergen.renderers.job import Job, Progress, Rehearsed, Report
+from theatergen.renderers.composite import Composite, compose, grown, lit
+from theatergen.renderers.job import Rehearsed
+from theatergen.renderers.reach import EDIT, HALO, NEAR, around, covering
+from theatergen.renderers.scenery import Backdrop, Scenery
+from theatergen.renderers.workshop import Workshop, sources
 from theatergen.tools.draw import Drawing, Guide, Hint, Region
-from theatergen.tools.toolbox import Toolbox
 
 CELL = 8  # pixels to a latent cell
-GRID = 32  # picture sides that every UNet and annotator takes
 
 
-def frame_size(book: Book, side: int) -> tuple[int, int]:
-    """The book's shape, with about as many pixels as the model was trained on."""
-    width, height = book.size
-    scale = min(side / (width * height) ** 0.5, 2 * side / max(width, height))
-    return max(2, round(width * scale / GRID)) * GRID, max(2, round(height * scale / GRID)) * GRID
-
-
-class Performance:
-    def __init__(self, tools: Toolbox, cache: Cache, job: Job, report: Report) -> None:
-        self._tools, self._cache, self._job, self._report = tools, cache, job, report
-        self._models, self._images, self._book = tools.models, cache.images, job.book
-        self._size = frame_size(job.book, tools.models.frame_side)
-        wording = self._models.wording
-        self._scenery = wording.scenery.format(job.book.background or "a plain background")
-        self._style = job.book.style and wording.style.format(job.book.style)
-        self._negative = [job.book.negative, wording.frame_negative]
-
+class Performance(Workshop):
     def run(self, rehearsed: Rehearsed) -> Picture:
-        backdrop = self._backdrop() if self._models.recipe.backdrop else None
-        if backdrop and not any(rehearsed.cutouts):
-            image = backdrop
+        size, backdrop = self._size, None
+        cutouts = [self._images.get(key) if key else None for key in rehearsed.cutouts]
+        repainted = [Box(0, 0, *size)]
+        if self._recipe.backdrop:
+            backdrop = Scenery(self._tools, self._cache, self._job, self._report).run()
+            composite = compose(self._book, [cut and lit(cut, backdrop.image) for cut in cutouts], backdrop.image)
+            before, changed = self._changes(rehearsed.cutouts, backdrop) or (composite.image, repainted)
+            image = self._repaint(before, changed, composite, rehearsed.cast)
+            repainted = list(dict.fromkeys(around(box, size, EDIT) for box in changed))
         else:
-            canvas = self._images.get(backdrop) if backdrop else Image.new("RGB", self._size)
-            cutouts = [self._images.get(key) if key else None for key in rehearsed.cutouts]
-            image = self._draw(self.drawing(compose(self._book, cutouts, canvas)), "the frame")
+            composite = compose(self._book, cutouts, Image.new("RGB", size))
+            image = self._draw(self.drawing(composite, rehearsed.cast), "the frame")
         return Picture(
-            image=image,
-            backdrop=backdrop,
+            image=self._images.put(image, self._book),
+            backdrop=backdrop.key if backdrop else None,
+            place=self._job.place,
             cutouts=rehearsed.cutouts,
+            repainted=tuple(repainted),
             models=self._models.name,
             fingerprint=self._models.fingerprint,
-            notes=rehearsed.notes,
+            notes=rehearsed.notes + (backdrop.notes if backdrop else ()),
         )
 
-    def drawing(self, composite: Composite) -> Drawing:
-        models, job = self._models, self._job
-        recipe = models.recipe
-        figures = {
-            place: models.wording.figure.format(job.book.characters[place].prompt) for place in sorted(composite.parts)
-        }
+    def drawing(self, composite: Composite, cast: Cast) -> Drawing:
+        job, recipe, entries = self._job, self._recipe, self._book.characters
+        figures = {place: self._wording.figure.format(entries[place].prompt) for place in sorted(composite.parts)}
+        masks = {place: grown(composite.parts[place], CELL // 2) for place in figures}
         # Character words outside their masks are what draws stray copies.
-        regions = [
-            Region([figure, self._scenery, self._style], grown(composite.parts[place], CELL // 2))
-            for place, figure in figures.items()
-        ]
-        # On a backdrop the surroundings are right too, so the cells that an edge crosses can be held.
-        mask = grown(composite.mask, CELL) if recipe.backdrop else composite.mask
+        regions = [Region([figure, self._scenery, self._style], masks[place]) for place, figure in figures.items()]
+        held, likenesses = composite.mask, []
+        if recipe.backdrop:
+            contacts = self._contacts(composite)
+            touching = sorted({place for pair in contacts for place in pair})
+            likenesses = [self._likeness(sources(cast[entries[p].id]), composite.parts[p]) for p in touching]
+            # Only the ground about each character is free, and the places where two of them meet.
+            afar = ImageOps.invert(covering(composite.spots.values(), self._size, NEAR))
+            held = ImageChops.subtract(grown(held, CELL), covering(contacts.values(), self._size, 0))
+            held = ImageChops.lighter(held, afar)
         return Drawing(
             prompt=[self._scenery, *([] if recipe.regional else figures.values()), self._style],
             regions=regions if recipe.regional else (),
             negative=self._negative,
             size=self._size,
-            # On a backdrop the noise never changes, so an unchanged book gives an unchanged frame.
+            # On a backdrop the noise never changes, so what is repainted agrees with what is kept.
             seed=derive_seed(job.seed, "frame", *((0, 0) if recipe.backdrop else (job.attempt, job.turn))),
-            sampling=models.frames,
+            sampling=self._models.frames,
+            likenesses=likenesses,
             lines=Hint(self._tools.line_finder.lines(composite.image), recipe.control_scale),
-            guide=Guide(composite.image, mask, recipe.release, recipe.strength),
+            guide=Guide(composite.image, held, recipe.release, recipe.strength),
         )
 
-    def _backdrop(self) -> str:
-        """The empty scene, drawn once, so that the place stays the same from turn to turn."""
-        if earlier := self._job.earlier(self._models.fingerprint):
-            book, picture = earlier
-            if picture.backdrop and book.with_characters([]) == self._book.with_characters([]):
-                return picture.backdrop
-        seed = derive_seed(self._job.seed, "backdrop", self._job.attempt)
-        prompt = [self._scenery, self._style]
-        key = digest(self._models.fingerprint, "backdrop", prompt, self._negative, self._size, seed)
-        if kept := self._cache.get(key):
-            return str(kept["image"])
-        sampling = self._models.backdrops or self._models.frames
-        image = self._draw(Drawing(prompt, self._size, seed, sampling, self._negative), "the backdrop")
-        self._cache.put(key, image)
-        return image
+    def _contacts(self, composite: Composite) -> dict[tuple[int, int], Box]:
+        """Where each two who touch meet. It is near both, so a change to either repaints all of it."""
+        entries = self._book.characters
+        near = {place: around(spot, self._size, NEAR) for place, spot in composite.spots.items()}
+        return {
+            (one, other): shared
+            for one, other in permutations(near, 2)
+            if entries[other].id in entries[one].over and (shared := near[one].shared(near[other]))
+        }
 
-    def _draw(self, drawing: Drawing, subject: str) -> str:
-        image = self._tools.painter.draw(drawing, lambda *steps: self._report(Progress("performance", subject, *steps)))
-        return self._images.put(image)
+    def _changes(self, cutouts: Sequence[str | None], backdrop: Backdrop) -> tuple[Image.Image, list[Box]] | None:
+        """The frame before and the boxes that differ from it, unless all is new."""
+        job, earlier = self._job, self._job.earlier(self._models.fingerprint)
+        if not earlier or (earlier.picture.place, earlier.book.size) != (job.place, job.book.size):
+            return None
+        before, after = _figures(earlier.book, earlier.picture.cutouts), _figures(job.book, cutouts)
+        across, down = (side / canvas for side, canvas in zip(self._size, job.book.size, strict=True))
+        boxes = sorted({box.scaled(across, down) for box, _ in before ^ after})
+        return self._images.get(earlier.picture.image), [*boxes, *backdrop.erased]
+
+    def _repaint(self, before: Image.Image, changed: list[Box], composite: Composite, cast: Cast) -> Image.Image:
+        """New pixels come from the cut-outs and the backdrop, never from `before`, so edits cannot decay."""
+        edit = covering(changed, self._size, HALO, EDIT)
+        halo = covering(composite.spots.values(), self._size, NEAR, HALO)
+        image = composite.image
+        if ImageChops.darker(edit, halo).getbbox():
+            image = Image.composite(self._draw(self.drawing(composite, cast), "the frame"), image, halo)
+        return Image.composite(image, before, edit)
+
+
+def _figures(book: Book, cutouts: Sequence[str | None]) -> set[tuple[Box, str]]:
+    return {(entry.box, cutout) for entry, cutout in zip(book.characters, cutouts, strict=True) if cutout}

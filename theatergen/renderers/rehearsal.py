@@ -1,19 +1,31 @@
 """Rehearsal (TheaterGen, section 3.2): draw each character alone, from its reference, and cut it out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
+import torch
 from PIL import Image
 
-from theatergen.book.model import Box, Cast, Character
-from theatergen.book.phrases import changes_look
-from theatergen.memory.cache import Cache, derive_seed, digest
+from theatergen.book.model import Box, Cast, Character, Reference
+from theatergen.book.phrases import changes_look, changes_outline, in_full
+from theatergen.memory.cache import derive_seed, digest
 from theatergen.renderers.composite import cut_out
-from theatergen.renderers.job import Job, Progress, Rehearsed, Report
-from theatergen.tools.draw import Drawing, Hint
-from theatergen.tools.toolbox import Toolbox
+from theatergen.renderers.job import Progress, Rehearsed
+from theatergen.renderers.workshop import Sources, Workshop, sources
+from theatergen.tools.adapter import Likeness
+from theatergen.tools.draw import Drawing
 
 ATTEMPTS = 3
 MOST_LOOKALIKES = 8
+
+
+@dataclass(frozen=True)
+class Call:
+    """All that shapes a take, apart from the models and the style."""
+
+    prompt: str
+    seed: int
+    sources: Sources
+    outline: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,96 +35,106 @@ class Take:
     seed: int
 
 
-class Rehearsal:
-    def __init__(self, tools: Toolbox, cache: Cache, job: Job, report: Report) -> None:
-        self._tools, self._cache, self._job, self._report = tools, cache, job, report
-        self._models, self._images = tools.models, cache.images
+class Rehearsal(Workshop):
+    node = "rehearsal"
 
     def run(self) -> Rehearsed:
         cast = dict(self._job.cast)
         takes: dict[tuple[int, str], Take | None] = {}
         cutouts = self._unchanged()
         notes = []
-        for id, prompt in sorted({(entry.id, entry.prompt) for entry in self._job.book.characters} - cutouts.keys()):
+        for id, prompt in sorted({(entry.id, entry.prompt) for entry in self._book.characters} - cutouts.keys()):
             if not self._tools.detector.knows(prompt):
                 notes.append(
                     f"The {self._models.name} models do not know what {prompt!r} looks like, so it is left out. "
                     "Use a real model set, such as sd15 or sdxl."
                 )
                 continue
-            if not cast[id].reference:
-                cast[id] = self._with_reference(cast[id], cast)
-            takes[id, prompt] = self._perform(cast[id], prompt) if cast[id].reference else None
+            if not self._is_ready(cast[id]):
+                cast[id] = self._with_reference(cast[id].undrawn(wholly=False), cast)
+            takes[id, prompt] = self._perform(cast[id], prompt)
             if not takes[id, prompt]:
                 notes.append(
                     f"{prompt!r} was not found in {ATTEMPTS} takes, so it is left out. Try again, or reword it."
                 )
         cut = self._cut_out([take for take in takes.values() if take])
         cutouts |= {role: cut[take] for role, take in takes.items() if take}
-        placed = tuple(cutouts.get((entry.id, entry.prompt)) for entry in self._job.book.characters)
+        placed = tuple(cutouts.get((entry.id, entry.prompt)) for entry in self._book.characters)
         return Rehearsed(cast=cast, cutouts=placed, notes=tuple(notes))
+
+    def _is_ready(self, character: Character) -> bool:
+        return character.reference is not None and character.reference.style == self._book.style
 
     def _unchanged(self) -> dict[tuple[int, str], str]:
         """The cut-outs of the frame before, by id and prompt. They may come from a retry, which no key would find."""
-        earlier = self._job.earlier(self._models.fingerprint)
-        if not (earlier and self._models.recipe.reuse_takes):
+        job, earlier = self._job, self._job.earlier(self._models.fingerprint)
+        if not (earlier and self._recipe.reuse_takes):
             return {}
-        entries = zip(earlier[0].characters, earlier[1].cutouts, strict=True)
-        return {(e.id, e.prompt): cutout for e, cutout in entries if cutout and self._job.cast[e.id].reference}
+        return {
+            (entry.id, entry.prompt): cutout
+            for entry, cutout in zip(earlier.book.characters, earlier.picture.cutouts, strict=True)
+            if cutout and entry.id not in job.again and self._is_ready(job.cast[entry.id])
+        }
 
     def _with_reference(self, character: Character, cast: Cast) -> Character:
-        """Equation 3. A changed look starts from the first reference and its noise, so little else changes."""
-        origin = character.first_reference
-        if origin and character.seed is not None:
-            take = self._take(character.look, self._seed(character.seed), origin)
+        """Equation 3. Another look or style starts from the first reference and its noise, so little else changes."""
+        first, look, style = character.first_reference, character.look, self._book.style
+        if first and (first.look, first.style) == (look, style):
+            return character.model_copy(update={"reference": first})
+        if first:
+            outline = None if changes_outline(first.look, look) else first.image
+            take = self._take(Call(look, self._seed(character, first.seed), sources(character), outline))
         else:
             take = self._audition(character, cast)
         if not take:
             return character
-        return character.model_copy(
-            update={"reference": take.image, "first_reference": origin or take.image, "seed": take.seed}
-        )
+        reference = Reference(image=take.image, look=look, style=style, seed=take.seed)
+        return character.model_copy(update={"reference": reference, "first_reference": first or reference})
 
     def _audition(self, character: Character, cast: Cast) -> Take | None:
         """A first reference. Among lookalikes, it is the candidate least like any of them."""
-        alike = [c.reference for c in cast.values() if c.reference and not changes_look(c.look, character.look)]
-        rivals = [self._images.get(key) for key in alike[-MOST_LOOKALIKES:]]
-        job = self._job
+        job, given = self._job, sources(character)
+        alike = [c.reference.image for c in cast.values() if c.reference and not changes_look(c.look, character.look)]
+        rivals = [] if given[0] else alike[-MOST_LOOKALIKES:]
         seeds = [
             derive_seed(job.seed, character.id, character.look, job.attempt, number)
-            for number in range(self._models.recipe.auditions if rivals else 1)
+            for number in range(self._recipe.auditions if rivals else 1)
         ]
-        candidates = [take for seed in seeds if (take := self._take(character.look, seed, None))]
-
-        def distance(take: Take) -> float:
-            image = self._images.get(take.image)
-            return min((self._tools.embedder.distance(image, rival) for rival in rivals), default=0)
-
-        return max(candidates, key=distance, default=None)
+        candidates = [take for seed in seeds if (take := self._take(Call(character.look, seed, given)))]
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
+        theirs, own = (
+            torch.stack([self._tools.embedder.embed(self._images.get(key)).float() for key in keys])
+            for keys in (rivals, [take.image for take in candidates])
+        )
+        return candidates[torch.cosine_similarity(own[:, None], theirs, dim=-1).amax(1).argmin()]
 
     def _perform(self, character: Character, prompt: str) -> Take | None:
         """Equation 2. A reference that already shows what is asked for is its own take."""
-        recipe = self._models.recipe
-        if recipe.reuse_takes and (own := self._kept(self._key("shows", character.reference, prompt))):
+        if not (reference := character.reference):
+            return None
+        job, prompt = self._job, in_full(prompt, character.look)
+        seed = self._seed(character, reference.seed)
+        rejected = character.id in job.again and reference == job.cast[character.id].reference
+        if not self._recipe.reuse_takes:
+            seed = derive_seed(seed, job.turn)
+        elif not rejected and (own := self._kept(self._key("shows", reference.image, prompt))):
             return own
-        seed = self._seed(character.seed or 0)
-        return self._take(
-            prompt, seed if recipe.reuse_takes else derive_seed(seed, self._job.turn), character.reference
-        )
+        return self._take(Call(prompt, seed, sources(character)))
 
-    def _seed(self, seed: int) -> int:
-        return derive_seed(seed, "again", self._job.attempt) if self._job.attempt else seed
+    def _seed(self, character: Character, seed: int) -> int:
+        return derive_seed(seed, "again", self._job.attempt) if character.id in self._job.again else seed
 
-    def _take(self, prompt: str, seed: int, reference: str | None) -> Take | None:
-        key = self._key("take", reference, prompt, seed)
+    def _take(self, call: Call) -> Take | None:
+        key = self._key("take", *astuple(call))
         if kept := self._kept(key):
             return kept
         for attempt in range(ATTEMPTS):
-            tried = derive_seed(seed, attempt) if attempt else seed
-            image = self._draw(prompt, tried, reference)
-            if found := self._tools.detector.find(image, prompt):
-                take = Take(self._images.put(image), found[0].box, tried)
-                for name in (key, self._key("shows", take.image, prompt)):
+            seed = derive_seed(call.seed, attempt) if attempt else call.seed
+            image = self._draw_take(replace(call, seed=seed))
+            if found := self._tools.detector.find(image, call.prompt):
+                take = Take(self._images.put(image), found[0].box, seed)
+                for name in (key, self._key("shows", take.image, call.prompt)):
                     self._cache.put(name, take.image, box=take.box, seed=take.seed)
                 return take
         return None
@@ -121,20 +143,21 @@ class Rehearsal:
         kept = self._cache.get(key)
         return Take(kept["image"], Box(*kept["box"]), kept["seed"]) if kept else None
 
-    def _draw(self, prompt: str, seed: int, reference: str | None) -> Image.Image:
-        models, style = self._models, self._job.book.style
+    def _draw_take(self, call: Call) -> Image.Image:
+        size, recipe = (self._models.take_side,) * 2, self._recipe
         drawing = Drawing(
-            prompt=[models.wording.take.format(prompt), style and models.wording.style.format(style)],
-            negative=[models.wording.take_negative],
-            size=(models.take_side, models.take_side),
-            seed=seed,
-            sampling=models.takes,
-            reference=Hint(self._images.get(reference), models.recipe.adapter_scale) if reference else None,
+            prompt=[self._wording.take.format(call.prompt), self._style],
+            negative=[self._wording.take_negative],
+            size=size,
+            seed=call.seed,
+            sampling=self._models.takes,
+            likenesses=[self._likeness(call.sources)] if call.sources[0] else (),
+            lines=self._outline(call.outline, size),
         )
-        if not reference and models.recipe.variation:
-            typical = Hint(self._tools.painter.draw(drawing), models.recipe.adapter_scale, models.recipe.variation)
-            drawing = replace(drawing, reference=typical)
-        return self._tools.painter.draw(drawing, lambda *steps: self._report(Progress("rehearsal", prompt, *steps)))
+        if not drawing.likenesses and recipe.variation:
+            typical = self._draw(drawing, f"a sketch of {call.prompt}")
+            drawing = replace(drawing, likenesses=[Likeness([typical], recipe.adapter_scale, noise=recipe.variation)])
+        return self._draw(drawing, call.prompt)
 
     def _cut_out(self, takes: list[Take]) -> dict[Take, str]:
         keys = {take: self._key("cutout", take.image, take.box) for take in takes}
@@ -148,4 +171,4 @@ class Rehearsal:
         return cutouts
 
     def _key(self, *parts: object) -> str:
-        return digest(self._models.fingerprint, self._job.book.style, *parts)
+        return digest(self._models.fingerprint, self._book.style, *parts)

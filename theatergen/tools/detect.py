@@ -1,5 +1,6 @@
 """Detect: where in a picture a described character is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -14,31 +15,40 @@ from theatergen.book.model import Box
 from theatergen.book.phrases import kind
 
 THRESHOLD = 0.3
+NESTED = 0.8  # a box this far inside a likelier one shows a part of the same thing
+SITTERS = ("man", "woman", "boy", "girl", "baby", "dog", "cat", "horse", "rabbit", "bird")
 
 
 @dataclass(frozen=True)
 class Detection:
     box: Box
     score: float
+    kind: str
 
 
 class Detector(Protocol):
     def knows(self, prompt: str) -> bool:
-        """Whether such a thing could be found at all."""
+        """Whether such a character could be drawn and found at all."""
 
     def find(self, image: Image.Image, prompt: str) -> list[Detection]:
         """The likeliest first."""
 
+    def subjects(self, image: Image.Image) -> list[Detection]:
+        """Whom a photo may be of, for when no words say."""
 
-def distinct(corners: Tensor, scores: Tensor, image: Image.Image) -> list[Detection]:
+
+def distinct(corners: Tensor, scores: Tensor, kinds: Sequence[str], image: Image.Image) -> list[Detection]:
     """Confident boxes [n, 4], clipped to the picture, with one for each object."""
     corners = clip_boxes_to_image(corners.float().cpu(), (image.height, image.width)).round()
     scores = scores.float().cpu()
-    usable = (scores > THRESHOLD) & (corners[:, 2:] - corners[:, :2] >= 2).all(1)
-    corners, scores = corners[usable], scores[usable]
-    kept = nms(corners, scores, 0.4)
-    rows = zip(corners[kept].int().tolist(), scores[kept].tolist(), strict=True)
-    return [Detection(Box(x, y, right - x, bottom - y), score) for (x, y, right, bottom), score in rows]
+    usable = ((scores > THRESHOLD) & (corners[:, 2:] - corners[:, :2] >= 2).all(1)).nonzero()[:, 0]
+    found: list[Detection] = []
+    for index in usable[nms(corners[usable], scores[usable], 0.4)].tolist():
+        x, y, right, bottom = corners[index].int().tolist()
+        box = Box(x, y, right - x, bottom - y)
+        if all(box.overlap(other.box) < NESTED for other in found):
+            found.append(Detection(box, scores[index].item(), kinds[index]))
+    return found
 
 
 class GroundingDino:
@@ -49,14 +59,22 @@ class GroundingDino:
     def knows(self, prompt: str) -> bool:
         return True
 
-    @torch.inference_mode()
     def find(self, image: Image.Image, prompt: str) -> list[Detection]:
         # The kind alone: asked for "a dog in a hat", it finds the hat too.
-        query = f"{kind(prompt).replace('.', ' ')}."
+        return self._find(image, [kind(prompt).replace(".", " ")])
+
+    def subjects(self, image: Image.Image) -> list[Detection]:
+        return self._find(image, SITTERS)
+
+    @torch.inference_mode()
+    def _find(self, image: Image.Image, kinds: Sequence[str]) -> list[Detection]:
+        query = " ".join(f"{name}." for name in kinds)
         inputs = self._processor(images=image, text=query, truncation=True, max_length=64, return_tensors="pt")
         (found,) = self._processor.post_process_grounded_object_detection(
             self._model(**inputs.to(self._model.device)),
             threshold=THRESHOLD,
             target_sizes=[(image.height, image.width)],
         )
-        return distinct(found["boxes"], found["scores"], image)
+        # A label holds every word that fits the box, or none.
+        named = [next((word for word in label.split() if word in kinds), kinds[0]) for label in found["text_labels"]]
+        return distinct(found["boxes"], found["scores"], named, image)

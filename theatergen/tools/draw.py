@@ -14,7 +14,7 @@ from torch import Tensor
 from torchvision.transforms.functional import to_tensor
 
 from theatergen.errors import ModelError
-from theatergen.tools.embed import Embedder
+from theatergen.tools.adapter import Adapter, Likeness
 from theatergen.tools.model_sets import Sampling
 from theatergen.tools.regions import regional_attention
 from theatergen.tools.safety import Screen
@@ -30,11 +30,10 @@ SAMPLERS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Hint:
-    """A picture that steers a drawing: a reference for the adapter, or lines for the ControlNet."""
+    """Lines for the ControlNet."""
 
     image: Image.Image
     scale: float
-    variation: float = 0.0  # seeded noise on a reference's embedding, which makes a relative of its subject
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Drawing:
     sampling: Sampling
     negative: Phrases = ()
     regions: Sequence[Region] = ()
-    reference: Hint | None = None
+    likenesses: Sequence[Likeness] = ()
     lines: Hint | None = None
     guide: Guide | None = None
 
@@ -72,11 +71,11 @@ def hold(latents: Tensor, guidance: Tensor, mask: Tensor) -> Tensor:
 
 
 class Painter:
-    def __init__(self, pipeline: Any, controlnet: Any, embedder: Embedder, screen: Screen | None) -> None:
+    def __init__(self, pipeline: Any, controlnet: Any, adapter: Adapter, screen: Screen | None) -> None:
         self.pipeline = pipeline
         self.controlnet = controlnet
         self.prompts = PromptEncoder(pipeline)
-        self._embedder = embedder
+        self._adapter = adapter
         self._screen = screen
 
     @torch.inference_mode()
@@ -119,7 +118,8 @@ class Painter:
         guided = drawing.sampling.guidance > 1
         prompts = [drawing.prompt, *(region.prompt for region in drawing.regions)]
         text = self.prompts.encode(prompts, drawing.negative if guided else None)
-        predict = self._predictor(drawing, text)
+        everywhere = Image.new("L", drawing.size, 255)
+        cells = [self._cells(likeness.mask or everywhere) for likeness in drawing.likenesses]
         regions = (
             nullcontext()
             if not drawing.regions
@@ -127,7 +127,8 @@ class Painter:
                 [unet, self.controlnet], self._shares(drawing.regions, len(text.tokens)), text.owners
             )
         )
-        with regions:
+        with regions, self._adapter.applied(drawing.likenesses, cells, len(text.tokens), drawing.seed) as embeds:
+            predict = self._predictor(drawing, text, embeds)
             for step, timestep in enumerate(timesteps):
                 if guide and timestep >= last_held:
                     # Equation 4, at the noise level of the step that is about to read it.
@@ -137,16 +138,11 @@ class Painter:
                 on_step(step + 1, len(timesteps))
         return hold(latents, clean, mask) if guide and not guide.release else latents
 
-    def _predictor(self, drawing: Drawing, text: Conditioning) -> Callable[[Tensor, Tensor], Tensor]:
+    def _predictor(
+        self, drawing: Drawing, text: Conditioning, embeds: list[Tensor]
+    ) -> Callable[[Tensor, Tensor], Tensor]:
         rows = len(text.tokens)
-        # A UNet with an adapter needs an embedding even when its scale is zero.
-        references = text.tokens.new_zeros(rows, 1, self._embedder.width)
-        if drawing.reference:
-            noise = torch.randn(self._embedder.width, generator=torch.Generator().manual_seed(drawing.seed))
-            embedding = self._embedder.embed(drawing.reference.image)
-            references[-1, 0] = embedding + drawing.reference.variation * noise.to(embedding)
-        self.pipeline.set_ip_adapter_scale(drawing.reference.scale if drawing.reference else 0.0)
-        added: dict[str, Any] = {"image_embeds": [references]}
+        added: dict[str, Any] = {"image_embeds": embeds}
         if text.pooled is not None:
             width, height = drawing.size
             added |= {

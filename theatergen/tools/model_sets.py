@@ -1,8 +1,10 @@
 """Model sets as data: which weights, at what size, under which recipe. Loads no torch."""
 
 import hashlib
+import json
 import re
 import tomllib
+import zlib
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from theatergen.book.model import MAX_SIDE
 from theatergen.errors import InputError, explain
 
+HASHED_BYTES = 64 * 2**20  # a larger file is known by its size and date
 TABLE = Path(__file__).with_suffix(".toml")
 REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -45,11 +48,13 @@ class Sampling(Settings):
 class Recipe(Settings):
     adapter_scale: Annotated[float, Field(ge=0)]
     control_scale: Annotated[float, Field(ge=0)]
+    shape_scale: Annotated[float, Field(ge=0)] = 0.0  # of the lines that keep a shape in a new colour or style
     strength: Annotated[float, Field(gt=0, le=1)]  # how much noise the frame starts from
     release: Fraction = 0.1  # r of equation 5
     variation: Annotated[float, Field(ge=0)] = 0.0  # for models whose seeds alone differ too little
     regional: bool = True
     backdrop: bool = True
+    square_backdrops: bool = False  # cropped to the frame, for models that know no other shape
     reuse_takes: bool = True
     auditions: Annotated[int, Field(ge=1, le=16)] = 4  # references tried for a lookalike
 
@@ -73,6 +78,7 @@ class ModelSet(Settings):
     loras: tuple[Lora, ...] = ()
     controlnet: Weights
     adapter: Weights
+    face_adapter: Weights | None = None  # a Plus adapter, for people cast from photos
     image_encoder: Weights
     lineart: Weights | None = None  # without weights, lines are found by a filter
     detector: Weights
@@ -96,12 +102,20 @@ class ModelSet(Settings):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any setting and any local weights file, so caches never go stale."""
+        """Changes with any setting and any local weights file, so caches never go stale, but not with their place."""
         parts = [part for part in [*vars(self).values(), *self.loras] if isinstance(part, Weights)]
-        local = [Path(part.source, part.path) for part in parts if Path(part.source).is_absolute()]
-        stats = [file.stat() for path in local for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
-        stamp = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
-        return hashlib.sha256(f"{self.model_dump_json(exclude={'name', 'llm'})}{stamp}".encode()).hexdigest()
+        local = [part for part in parts if Path(part.source).is_absolute()]
+        paths = [Path(part.source, part.path) for part in local]
+        stamps = [_stamp(file) for path in paths for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
+        settings = self.model_dump_json(exclude={"name", "llm"})
+        for source in sorted({part.source for part in local}, key=len, reverse=True):
+            settings = settings.replace(json.dumps(source, ensure_ascii=False), "")
+        return hashlib.sha256(f"{settings}{stamps}".encode()).hexdigest()
+
+
+def _stamp(file: Path) -> object:
+    stat = file.stat()
+    return (stat.st_size, stat.st_mtime_ns) if stat.st_size > HASHED_BYTES else zlib.crc32(file.read_bytes())
 
 
 def model_set(name: str | Path) -> ModelSet:

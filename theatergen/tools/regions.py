@@ -1,7 +1,7 @@
 """Regional cross-attention: each part of a picture reads only the prompt that belongs to it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,33 +10,35 @@ from diffusers.models.attention_processor import Attention
 from torch import Tensor, nn
 
 
-def attention_bias(shares: Tensor, owners: Tensor, queries: int) -> Tensor:
-    """The additive mask [batch, queries, keys] for a layer with that many queries.
+def pooled(cells: Tensor, queries: int) -> Tensor:
+    """[batch, n, height, width] over latent cells, as [batch, n, queries] for a layer with that many."""
+    while cells.shape[2] * cells.shape[3] > queries:
+        cells = F.avg_pool2d(cells, 2, ceil_mode=True)
+    return cells.flatten(2)
+
+
+def regional_attention(models: Iterable[nn.Module], shares: Tensor, owners: Tensor) -> AbstractContextManager[None]:
+    """Mask every cross-attention layer, whichever processor it has.
 
     `shares` [batch, regions, height, width] says how much of each latent cell a region covers,
     and `owners` [keys] which region each text token describes. A cell that is half in a region
     gives that region's tokens half their weight, and a cell outside it gives them none.
     """
-    while shares.shape[2] * shares.shape[3] > queries:
-        shares = F.avg_pool2d(shares, 2, ceil_mode=True)
-    return shares.flatten(2).mT.log()[..., owners]
+    return cross_attention_option(models, "attention_mask", lambda n: pooled(shares, n).mT.log()[..., owners])
 
 
 @contextmanager
-def regional_attention(models: Iterable[nn.Module], shares: Tensor, owners: Tensor) -> Iterator[None]:
-    """Apply `attention_bias` in every cross-attention layer, whichever processor it has."""
+def cross_attention_option(models: Iterable[nn.Module], name: str, value: Callable[[int], Any]) -> Iterator[None]:
+    """Pass each cross-attention layer the `value` for its number of queries."""
+    value = cache(value)
 
-    @cache
-    def bias(queries: int) -> Tensor:
-        return attention_bias(shares, owners, queries)
-
-    def add_mask(_: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
-        hidden = args[0]
-        return args, {**kwargs, "attention_mask": bias(hidden.shape[1]).to(hidden)}
+    def add(_: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
+        option = value(args[0].shape[1])
+        return args, {**kwargs, name: option.to(args[0]) if isinstance(option, Tensor) else option}
 
     with ExitStack() as hooks:
         for model in models:
-            for layer in model.modules():
-                if isinstance(layer, Attention) and layer.is_cross_attention:
-                    hooks.enter_context(layer.register_forward_pre_hook(add_mask, with_kwargs=True))
+            for path, layer in model.named_modules():
+                if isinstance(layer, Attention) and path.endswith("attn2"):
+                    hooks.enter_context(layer.register_forward_pre_hook(add, with_kwargs=True))
         yield

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from diffusers import ConfigMixin, ModelMixin
 from diffusers.configuration_utils import register_to_config
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor, nn
 from torchvision.transforms.functional import to_tensor
 
@@ -15,6 +15,7 @@ from theatergen.book.phrases import kind, singular, words
 from theatergen.tools.detect import Detection, distinct
 
 STRIDE = 8
+VIEWS = (64, 128, 208)  # pixels along the longer side
 
 
 def _layers(*widths: int) -> nn.Sequential:
@@ -30,12 +31,13 @@ class DetectorNetwork(ModelMixin, ConfigMixin):  # type: ignore[misc]
     config_name = "config.json"
 
     @register_to_config  # type: ignore[untyped-decorator]
-    def __init__(self, vocabulary: dict[str, int]) -> None:
-        """`vocabulary` gives each word its class. Class 0 is the background."""
+    def __init__(self, characters: list[list[str]], scenery: list[str]) -> None:
+        """Class 0 is the background. Each list of synonyms in `characters` is one more, then each of `scenery`."""
         super().__init__()
         self.fine = nn.Sequential(_layers(3, 24), _layers(24, 48), _layers(48, 80, 80))
         self.coarse = _layers(80, 112, 112, 112)
-        self.head = nn.Sequential(nn.Conv2d(192, 160, 1), nn.ReLU(), nn.Conv2d(160, max(vocabulary.values()) + 5, 1))
+        classes = 1 + len(characters) + len(scenery)
+        self.head = nn.Sequential(nn.Conv2d(192, 160, 1), nn.ReLU(), nn.Conv2d(160, classes + 4, 1))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """From pixels in 0..1: class logits [batch, cells, classes] and corners [batch, cells, 4]."""
@@ -55,22 +57,36 @@ def cell_centres(rows: int, columns: int) -> Tensor:
 class SmallDetector:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self._network = DetectorNetwork.from_pretrained(folder, dtype=torch.float32).to(device)
-        self._vocabulary: dict[str, int] = self._network.config.vocabulary
+        config = self._network.config
+        self._kinds: list[str] = [names[0] for names in config.characters]
+        classes = enumerate([*config.characters, *([name] for name in config.scenery)], 1)
+        self._vocabulary = {" ".join(map(singular, name.split())): k for k, names in classes for name in names}
 
     def knows(self, prompt: str) -> bool:
-        return self._class(prompt) is not None
+        return 0 < (self._class(prompt) or 0) <= len(self._kinds)
 
-    @torch.inference_mode()
     def find(self, image: Image.Image, prompt: str) -> list[Detection]:
         if (wanted := self._class(prompt)) is None:
             return []
-        corners, scores = [], []
-        # It is trained at half size, and a quarter size brings the largest characters into range.
-        for factor in (2, 4) if min(image.size) > 256 else (2,):
-            logits, boxes = self._network(to_tensor(image.reduce(factor))[None].to(self._network.device))
-            corners.append(boxes[0] * factor)
-            scores.append(logits[0].softmax(-1)[:, wanted])
-        return distinct(torch.cat(corners), torch.cat(scores), image)
+        corners, odds = self._look(image)
+        return distinct(corners, odds[:, wanted], [kind(prompt)] * len(odds), image)
+
+    def subjects(self, image: Image.Image) -> list[Detection]:
+        corners, odds = self._look(image)
+        scores, best = odds[:, 1 : 1 + len(self._kinds)].max(1)
+        return distinct(corners, scores, [self._kinds[k] for k in best.tolist()], image)
+
+    @torch.inference_mode()
+    def _look(self, image: Image.Image) -> tuple[Tensor, Tensor]:
+        """Corners [cells, 4] and the odds of each class [cells, classes]."""
+        corners, odds = [], []
+        # It is trained on takes and frames at half size. The smaller views bring large characters into range.
+        for side in [side for side in VIEWS if side <= max(image.size) * 0.6] or VIEWS[:1]:
+            view = ImageOps.contain(image, (side, side), Image.Resampling.BOX)
+            logits, boxes = self._network(to_tensor(view)[None].to(self._network.device))
+            corners.append(boxes[0] * max(image.size) / side)
+            odds.append(logits[0].softmax(-1))
+        return torch.cat(corners), torch.cat(odds)
 
     def _class(self, prompt: str) -> int | None:
         head, said = kind(prompt), [singular(word) for word in words(prompt)]

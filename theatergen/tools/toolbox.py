@@ -2,9 +2,11 @@
 
 import json
 import threading
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from diffusers import AutoencoderKL, ControlNetModel, StableDiffusionPipeline, StableDiffusionXLPipeline
@@ -12,6 +14,7 @@ from diffusers.models.embeddings import ImageProjection
 from safetensors import safe_open
 
 from theatergen.errors import ModelError
+from theatergen.tools.adapter import Adapter
 from theatergen.tools.detect import Detector, GroundingDino
 from theatergen.tools.draw import Painter
 from theatergen.tools.embed import Embedder
@@ -43,8 +46,13 @@ class Toolbox:
         self.models = models
         self.device = device
         self.dtype = torch.float32 if device.type == "cpu" else torch.float16
-        # The adapter's scale and the attention hooks are state that two drawings must not share.
-        self.lock = threading.RLock()
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def exclusive(self) -> Iterator[Self]:
+        """The adapter's scale and the attention hooks are state that two drawings must not share."""
+        with self._lock, enough_memory():
+            yield self
 
     @cached_property
     def painter(self) -> Painter:
@@ -58,7 +66,8 @@ class Toolbox:
         if self.models.screen and self.models.safety_checker:
             with opened("safety checker", self.models.safety_checker) as path:
                 screen = Screen(path, self.models.safety_checker.variant, self.device, self.dtype)
-        return Painter(pipeline, controlnet, self.embedder, screen)
+        faces = partial(self._add_face_adapter, pipeline) if self.models.face_adapter else None
+        return Painter(pipeline, controlnet, Adapter(pipeline, self.embedder, faces), screen)
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -68,7 +77,7 @@ class Toolbox:
     @cached_property
     def detector(self) -> Detector:
         with opened("detector", self.models.detector) as path:
-            small = "vocabulary" in json.loads((path / "config.json").read_bytes())
+            small = "characters" in json.loads((path / "config.json").read_bytes())
             return (SmallDetector if small else GroundingDino)(path, self.device)
 
     @cached_property
@@ -99,6 +108,19 @@ class Toolbox:
             if not (isinstance(projection, ImageProjection) and projection.image_embeds.in_features == width):
                 raise ValueError("it is a Plus or FaceID adapter, or is made for another image encoder")
         return pipeline
+
+    def _add_face_adapter(self, pipeline: Any) -> None:
+        assert self.models.face_adapter
+        with (
+            opened("IP-Adapter", self.models.adapter) as body,
+            opened("face adapter", self.models.face_adapter) as face,
+        ):
+            with safe_open(face, "pt") as file:  # checked first, because a failed load leaves the UNet with neither
+                if file.get_slice("image_proj.proj_in.weight").get_shape()[1] != self.embedder.patch_width:
+                    raise ValueError("it is made for another image encoder")
+            folders, names = [str(body.parent), str(face.parent)], [body.name, face.name]
+            with torch.inference_mode(False):
+                pipeline.load_ip_adapter(folders, ["", ""], names, image_encoder_folder=None)
 
     def _checkpoint(self) -> Any:
         models, weights = self.models, self.models.base

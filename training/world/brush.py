@@ -14,6 +14,7 @@ class Brush:
     def __init__(self, side: int, rng: Random) -> None:
         self.rng = rng
         self.side = side
+        self.things: list[tuple[str, list[float]]] = []  # what can be asked away, with its corners in pixels
         self._unit = side * OVERSAMPLE / 100
         self._image = Image.new("RGB", (side * OVERSAMPLE,) * 2)
         self._pen = ImageDraw.Draw(self._image, "RGBA")
@@ -52,7 +53,8 @@ class Brush:
     def peak(self, x: float, top: float, base: float, half: float, colour: str) -> None:
         self.shape([(x - half, base), (x, top), (x + half, base)], colour)
 
-    def glow(self, x: float, y: float, radius: float, colour: str) -> None:
+    def glow(self, x: float, y: float, radius: float, colour: str, name: str = "sun") -> None:
+        self._note(name, x - 1.9 * radius, y - 1.9 * radius, 3.8 * radius, 3.8 * radius)
         for halo in (1.9, 1.4):
             self.disc(x, y, radius * halo, colour + "30")
         self.disc(x, y, radius, colour)
@@ -61,6 +63,7 @@ class Brush:
         """Clouds come and go, so that two parks are not the same park."""
         for x, y in places:
             if self.rng.random() < 0.7:
+                self._note("cloud", x - 10, y - 4.2, 20, 9.2)
                 self.box(x - 10, y, 20, 5, colour, 2.5)
                 self.disc(x - 3, y, 4.2, colour)
                 self.disc(x + 3.5, y + 0.8, 3.4, colour)
@@ -90,6 +93,7 @@ class Brush:
             self.shape([(back, y), (back + 0.5, y), (front + 0.9, 100), (front, 100)], seam)
 
     def window(self, x: float, y: float, w: float, h: float, frame: str) -> None:
+        self._note("window", x - 2, y - 2, w + 4, h + 4)
         self.box(x - 2, y - 2, w + 4, h + 4, frame, 1.2)
         self.box(x, y, w, h, "#a8ddf7")
         self.box(x, y + h * 0.75, w, h * 0.25, "#9bd683")
@@ -102,3 +106,6 @@ class Brush:
         return [
             ((k + fixed.random()) * 100 / count, top + (k * 0.618 + seed) % 1 * (bottom - top)) for k in range(count)
         ]
+
+    def _note(self, name: str, x: float, y: float, w: float, h: float) -> None:
+        self.things.append((name, [v * self.side / 100 for v in (x, y, x + w, y + h)]))

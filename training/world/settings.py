@@ -11,9 +11,12 @@ BACKDROP = "#dde5ea"
 
 
 def paint(setting: str, side: int, rng: Random) -> Image.Image:
-    brush = Brush(side, rng)
+    return paint_with(Brush(side, rng), setting)
+
+
+def paint_with(brush: Brush, setting: str) -> Image.Image:
     PAINTERS[setting](brush)
-    warmth, light = rng.uniform(-0.05, 0.05), rng.uniform(0.95, 1.03)
+    warmth, light = brush.rng.uniform(-0.05, 0.05), brush.rng.uniform(0.95, 1.03)
     gains = (light + warmth, light, light - warmth) if setting != "plain" else (1.0, 1.0, 1.0)
     return brush.picture().point([min(255, round(v * g)) for g in gains for v in range(256)])
 
@@ -193,7 +196,7 @@ def night(b: Brush) -> None:
     b.wash(0, 66, "#141c4a", "#4a4f9c")
     for x, y in b.scatter(5, 14, 4, 44):
         b.disc(x, y, 0.85, "#fff3c4")
-    b.glow(77, 18, 8, "#fdf3cf")
+    b.glow(77, 18, 8, "#fdf3cf", "moon")
     b.hill(59, 4, 1.1, 1, "#2d3c78")
     for x, height in ((7, 28), (19, 18), (93, 22)):
         b.fir(x, 69, height, "#1a2c55")

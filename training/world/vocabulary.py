@@ -112,3 +112,6 @@ SETTINGS = _synonyms(
     space, moon, planet, galaxy; lake, pond, river, lakeside, riverbank;
     sunset, dusk, sunrise, dawn"""
 )
+
+# What the detector finds in the settings, so that it can be taken out.
+SCENERY = ("cloud", "sun", "moon", "window")

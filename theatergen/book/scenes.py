@@ -1,0 +1,48 @@
+"""The scene of a book: which place it is, what is kept out of it, and the shape of its frame."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from theatergen.book.model import Book, Box
+from theatergen.book.phrases import AND, stems, words
+from theatergen.book.placing import hull, inside
+from theatergen.errors import BookError
+
+Shape = Literal["square", "landscape", "portrait"]
+SHAPES = {"square": (512, 512), "landscape": (768, 512), "portrait": (512, 768)}
+_DEFINITE = ("the", "that", "our", "their")
+# Leaving one of these out asks for another picture of a place, and leaving out "quiet" does not.
+_CONDITIONS = frozenset(
+    "night nighttime midnight moonlit starry dark dusk dawn sunset sunrise evening"
+    " snow snowy winter autumn rain rainy storm stormy fog foggy without".split()
+)
+
+
+def place_of(background: str, visited: Sequence[str]) -> str:
+    """A name for the place. "The park" is the sunny park of `visited`, which lists the latest first."""
+    said = words(background)
+    place = " ".join(word for word in said if word not in ("a", "an", *_DEFINITE)) or "nowhere"
+    if said and said[0] in _DEFINITE and place not in visited and (named := stems(place)):
+        for known in visited:
+            if named <= stems(known) and _CONDITIONS & {*words(known)} == _CONDITIONS & {*said}:
+                return known
+    return place
+
+
+def excluded(book: Book) -> list[str]:
+    """The terms of the negative prompt."""
+    return list(dict.fromkeys(filter(None, map(str.strip, re.split(rf"[,;\n]| (?:or|{AND}) ", book.negative)))))
+
+
+def reshaped(book: Book, shape: str) -> Book:
+    """On another canvas. The characters move as one, and shrink only if they must."""
+    if not (size := SHAPES.get(shape.strip().lower())):
+        raise BookError(f"A frame's shape is {', '.join(SHAPES)}, not {shape[:40]!r}.")
+    if size == book.size or not book.characters:
+        return book.model_copy(update={"size": size})
+    group, zoom = hull([entry.box for entry in book.characters]), min(size) / min(book.size)
+    x, feet = group.centre[0] * size[0] / book.size[0], group.bottom * size[1] / book.size[1]
+    goal = inside(Box.around(x, feet - zoom * group.height / 2, zoom * group.width, zoom * group.height), size)
+    moved = [entry.model_copy(update={"box": entry.box.carried(group, goal)}) for entry in book.characters]
+    return book.with_characters(moved).model_copy(update={"size": size})

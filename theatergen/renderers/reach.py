@@ -1,0 +1,33 @@
+"""How far a character's pixels reach past its box, as shares of the frame's shorter side.
+
+Nobody changes a pixel further out than HALO, and an edit repaints in full that far. So it leaves no ghost.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from PIL import Image
+
+from theatergen.book.model import Box
+
+NEAR, HALO, EDIT = 0.015, 0.033, 0.048
+
+
+def around(box: Box, size: tuple[int, int], reach: float) -> Box:
+    margin = int(reach * min(size))
+    x, y = max(0, box.x - margin), max(0, box.y - margin)
+    return Box(x, y, min(size[0], box.right + margin) - x, min(size[1], box.bottom + margin) - y)
+
+
+def covering(boxes: Iterable[Box], size: tuple[int, int], full: float, none: float | None = None) -> Image.Image:
+    """A mask that is whole to `full` around each box, and fades out by `none`."""
+    inner, outer = int(full * min(size)), int((none or full) * min(size)) + 1
+
+    def ramp(length: int, start: int, end: int) -> np.ndarray:
+        pixels = np.arange(length)
+        return np.asarray(np.clip((outer - np.maximum(start - pixels, pixels - end + 1)) / (outer - inner), 0, 1))
+
+    mask = np.zeros(size[::-1])
+    for box in boxes:
+        mask = np.maximum(mask, np.outer(ramp(size[1], box.y, box.bottom), ramp(size[0], box.x, box.right)))
+    return Image.fromarray((mask * 255).round().astype(np.uint8))

@@ -1,0 +1,80 @@
+"""The empty scene. It is drawn once for each place, and after that only what is asked away is painted over."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageOps
+from skimage.restoration import inpaint_biharmonic
+
+from theatergen.book.model import Box
+from theatergen.book.phrases import kind
+from theatergen.book.scenes import excluded
+from theatergen.memory.cache import derive_seed, digest
+from theatergen.renderers.reach import HALO, NEAR, around, covering
+from theatergen.renderers.workshop import Workshop
+from theatergen.tools.draw import Drawing, Guide
+
+MOST_ERASED = 0.4  # of the frame; a larger find is the scene itself
+MOST_TERMS = 8  # looked for in one turn
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    key: str
+    image: Image.Image  # in the frame's size
+    erased: tuple[Box, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Scenery(Workshop):
+    def run(self) -> Backdrop:
+        visit, terms = self._job.visit, self._unwanted()
+        same_models = visit and visit.picture.fingerprint == self._models.fingerprint
+        if visit and visit.picture.backdrop and same_models and visit.book.style == self._book.style:
+            terms = [term for term in terms if term not in excluded(visit.book)]
+            return self._without(visit.picture.backdrop, terms, asked=True)
+        sampling = self._models.backdrops or self._models.frames
+        size = (self._models.frame_side,) * 2 if self._recipe.square_backdrops else self._size
+        outline = visit.picture.backdrop if visit and same_models and visit.book.size == self._book.size else None
+        prompt, seed = [self._scenery, self._style], derive_seed(self._job.seed, "backdrop", self._job.attempt)
+        key = digest(self._models.fingerprint, "backdrop", prompt, self._negative, size, seed, outline)
+        if kept := self._cache.get(key):
+            image = str(kept["image"])
+        else:
+            drawing = Drawing(prompt, size, seed, sampling, self._negative, lines=self._outline(outline, size))
+            self._cache.put(key, image := self._images.put(self._draw(drawing, "the backdrop")))
+        # Without guidance, the negative prompt has had no say.
+        return self._without(image, terms if sampling.guidance == 1 else [], asked=False)
+
+    def _unwanted(self) -> list[str]:
+        """A book also names in its negative prompt those who have left, and they are not scenery."""
+        cast, here = self._job.cast, self._book.ids
+        gone = {kind(c.look) for c in cast.values()} - {kind(cast[id].look) for id in here}
+        return [term for term in excluded(self._book) if kind(term) not in gone]
+
+    def _without(self, key: str, terms: list[str], asked: bool) -> Backdrop:
+        size = self._size
+        # Cropped mostly from the sky, so that the ground stays under the characters.
+        image = ImageOps.fit(self._images.get(key), size, Image.Resampling.LANCZOS, centering=(0.5, 0.6))
+        found = {
+            term: [d.box for d in self._tools.detector.find(image, term) if d.box.area < MOST_ERASED * np.prod(size)]
+            for term in terms[:MOST_TERMS]
+        }
+        missed = [term for term, boxes in found.items() if asked and not boxes]
+        notes = tuple(f"Nothing like {term!r} was found in the scenery, so it is as it was." for term in missed)
+        if not (erased := tuple(around(box, size, NEAR) for boxes in found.values() for box in boxes)):
+            return Backdrop(key, image, notes=notes)
+        holes = covering(erased, size, NEAR)
+        guide = Guide(_smoothed_over(image, holes), ImageOps.invert(holes), self._recipe.release, self._recipe.strength)
+        seed = derive_seed(self._job.seed, "erase")
+        drawing = Drawing([self._scenery, self._style], size, seed, self._models.frames, self._negative, guide=guide)
+        image = Image.composite(self._draw(drawing, "the backdrop"), image, covering(erased, size, NEAR, HALO))
+        return Backdrop(self._images.put(image), image, erased, notes)
+
+
+def _smoothed_over(image: Image.Image, holes: Image.Image) -> Image.Image:
+    """Filled from their edges, or what shows through the noise would be drawn again. Coarse is enough."""
+    factor = max(1, max(image.size) // 96)
+    fill = inpaint_biharmonic(np.asarray(image.reduce(factor)), np.asarray(holes.reduce(factor)) > 0, channel_axis=-1)
+    smooth = Image.fromarray((fill * 255).round().astype(np.uint8)).resize(image.size)
+    return Image.composite(smooth, image, holes)

@@ -1,0 +1,59 @@
+"""What each part of the theater renderer works with."""
+
+from PIL import Image
+
+from theatergen.book.model import Character
+from theatergen.book.phrases import kind
+from theatergen.memory.cache import Cache
+from theatergen.renderers.job import Job, Progress, Report
+from theatergen.tools.adapter import Likeness
+from theatergen.tools.draw import Drawing, Hint
+from theatergen.tools.toolbox import Toolbox
+
+GRID = 32  # picture sides that every UNet and annotator takes
+
+
+class Workshop:
+    node = "performance"
+
+    def __init__(self, tools: Toolbox, cache: Cache, job: Job, report: Report) -> None:
+        self._tools, self._cache, self._job, self._report = tools, cache, job, report
+        self._models, self._images, self._book = tools.models, cache.images, job.book
+        self._recipe, self._wording = tools.models.recipe, tools.models.wording
+        self._style = job.book.style and self._wording.style.format(job.book.style)
+        self._scenery = self._wording.scenery.format(job.book.background or "a plain background")
+        self._negative = [job.book.negative, self._wording.frame_negative]
+
+    @property
+    def _size(self) -> tuple[int, int]:
+        """The book's shape, with about as many pixels as the model was trained on."""
+        (width, height), side = self._book.size, self._models.frame_side
+        scale = min(side / (width * height) ** 0.5, 2 * side / max(width, height))
+        return max(2, round(width * scale / GRID)) * GRID, max(2, round(height * scale / GRID)) * GRID
+
+    def _draw(self, drawing: Drawing, subject: str) -> Image.Image:
+        return self._tools.painter.draw(drawing, lambda *steps: self._report(Progress(self.node, subject, *steps)))
+
+    def _outline(self, key: str | None, size: tuple[int, int]) -> Hint | None:
+        """The lines of a picture, by which another colour or style keeps its shapes and markings."""
+        if not (key and self._recipe.shape_scale):
+            return None
+        return Hint(self._tools.line_finder.lines(self._images.get(key).resize(size)), self._recipe.shape_scale)
+
+    def _likeness(self, sources: "Sources", mask: Image.Image | None = None) -> Likeness:
+        images, face = sources
+        portrait = self._images.get(face) if face else None
+        return Likeness([*map(self._images.get, images)], self._recipe.adapter_scale, portrait, mask)
+
+
+Sources = tuple[tuple[str, ...], str | None]  # pictures of a character, and one of its face
+
+
+def sources(character: Character) -> Sources:
+    """What a character is drawn from: its latest reference, and its photos for as long as they show it."""
+    reference, photos = character.reference or character.first_reference, character.photos
+    images = (reference.image,) if reference else ()
+    if not photos or kind(photos.look) != kind(character.look):
+        return images, None
+    outdated = character.reference and (character.look != photos.look or character.reference.style)
+    return images + (() if outdated else photos.images), photos.face

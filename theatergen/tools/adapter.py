@@ -1,0 +1,67 @@
+"""IP-Adapter: making a drawing, or each part of one, look like its references."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from theatergen.tools.embed import Embedder
+from theatergen.tools.regions import cross_attention_option, pooled
+
+
+@dataclass(frozen=True)
+class Likeness:
+    images: Sequence[Image.Image]  # of one character; their embeddings are averaged
+    scale: float
+    face: Image.Image | None = None
+    mask: Image.Image | None = None  # by default, the whole drawing
+    noise: float = 0.0  # seeded, on the embedding, which makes a relative of the character
+
+
+class Adapter:
+    def __init__(self, pipeline: Any, embedder: Embedder, load_faces: Callable[[], None] | None) -> None:
+        """`load_faces` adds the adapter for faces as the pipeline's second. Few stories need it, so it waits."""
+        self._pipeline, self._embedder, self._load_faces = pipeline, embedder, load_faces
+
+    @contextmanager
+    def applied(
+        self, likenesses: Sequence[Likeness], cells: Sequence[Tensor], rows: int, seed: int
+    ) -> Iterator[list[Tensor]]:
+        """Yield the UNet's `image_embeds`. Each likeness acts only in its `cells` [1, 1, height, width]."""
+        unet, embedder = self._pipeline.unet, self._embedder
+        masks = [likeness.scale * mask for likeness, mask in zip(likenesses, cells, strict=True)]
+        bodies = [(self._body(likeness, seed), mask) for likeness, mask in zip(likenesses, masks, strict=True)]
+        faces = [
+            (embedder.patches(likeness.face), mask)
+            for likeness, mask in zip(likenesses, masks, strict=True)
+            if likeness.face and self._load_faces
+        ]
+        if faces and self._load_faces and len(unet.encoder_hid_proj.image_projection_layers) == 1:
+            self._load_faces()
+        uses = [bodies, faces][: len(unet.encoder_hid_proj.image_projection_layers)]
+        self._pipeline.set_ip_adapter_scale([float(bool(use)) for use in uses])
+        # A UNet needs an embedding for each adapter, even for one whose scale is zero.
+        blanks = [torch.zeros(embedder.width), torch.zeros(1, embedder.patch_width)]
+        embeds = [
+            torch.stack([pair[-rows:] for pair, _ in use], 1) if use else blank.expand(rows, 1, *blank.shape)
+            for use, blank in zip(uses, blanks, strict=False)
+        ]
+
+        def layer_masks(queries: int) -> list[Tensor | None]:
+            # One row, because diffusers would guess the layer's grid, and guesses wrong for some shapes.
+            return [
+                pooled(torch.cat([mask for _, mask in use], 1), queries)[:, :, None] if use else None for use in uses
+            ]
+
+        with cross_attention_option([unet] if likenesses else [], "ip_adapter_masks", layer_masks):
+            yield [embed.to(unet.device, unet.dtype) for embed in embeds]
+
+    def _body(self, likeness: Likeness, seed: int) -> Tensor:
+        """[2, width]: for the negative prompt, and for the positive."""
+        embedding = torch.stack([*map(self._embedder.embed, likeness.images)]).mean(0)
+        noise = torch.randn(len(embedding), generator=torch.Generator().manual_seed(seed))
+        return torch.stack([torch.zeros_like(embedding), embedding + likeness.noise * noise.to(embedding)])
