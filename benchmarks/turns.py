@@ -1,4 +1,4 @@
-"""Time whole turns: a model set against its paper twin, a new process, and a long story against a short one."""
+"""Time whole turns: a model set against its paper twin, and a new process."""
 
 import argparse
 import resource
@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from statistics import median
 
 from theatergen import Theater
 
@@ -53,12 +52,6 @@ def main() -> None:
             run = partial(subprocess.run, check=True, capture_output=True)
             cold = seconds(partial(run, [sys.executable, "-m", "theatergen", *command, "--home", f"{home}/cold"]))
             print(f"`{command[0]}` in a new process: {cold:.1f} s")
-
-        story = Theater(home=f"{home}/long", plan_only=True).story("long")
-        books = [{"characters": [[f"a cat, number {k}", [9, 9, 99, 99], k]]} for k in range(500)]
-        plans = [seconds(partial(story.stage, book)) for book in books]
-        early, late = median(plans[5:25]), median(plans[-20:])
-        print(f"bookkeeping: {early * 1000:.0f} ms, and {late / early:.1f} times that with 500 turns and characters")
 
 
 if __name__ == "__main__":

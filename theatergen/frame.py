@@ -35,9 +35,7 @@ class Frame:
             return cls(story, turn.number, "", turn.book, reply=outcome.reply, id=turn.id, parent=turn.parent)
         frame = cls(story, turn.number, turn.text, turn.book, repairs=turn.repairs, id=turn.id, parent=turn.parent)
         if picture := turn.picture:
-            return replace(
-                frame, path=images.path(picture.image), notes=picture.notes, repainted=getattr(picture, "repainted", ())
-            )
+            return replace(frame, path=images.path(picture.image), notes=picture.notes, repainted=picture.repainted)
         return frame
 
     @cached_property

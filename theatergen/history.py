@@ -17,6 +17,11 @@ class History:
         self.name = name
         self._crew, self._ledger, self._given_seed = crew, crew.ledger, seed
 
+    @property
+    def frame(self) -> Frame:
+        """The present frame."""
+        return self._frame(Outcome(turn=self._ledger.head()))
+
     def undo(self) -> Frame:
         """Step back one turn, cast and all, and return the frame that is now the last."""
         if not (outcome := self._ledger.back()):

@@ -3,12 +3,15 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from tests.cues import enter
+from theatergen import Book
 from theatergen.agents.chat import ChatScreenwriter
 from theatergen.interfaces.cli import main
 from theatergen.interfaces.cli.files import folder_name
+from theatergen.memory.images import ImageStore
 
 TURN = {"caption": "A dog.", "objects": [["a dog", [10, 10, 99, 99], 1]], "background": "a park", "negative": "None"}
 
@@ -90,6 +93,35 @@ def test_check_answers_every_line(tmp_path):
     assert lines(result)[0]["repairs"] and result.exit_code == 1
 
 
+def test_any_turn_can_be_found_and_gone_to(script):
+    first, second = lines(run("tell", script, "--plan-only", "--json"))
+    walk = ["--story", "walk", "--json"]
+    assert lines(run("goto", 0, *walk))[0]["turn"] == 0
+    assert lines(run("redo", *walk)) == [first]
+    assert lines(run("history", "--all", *walk)) == [first | {"present": True}, second | {"present": False}]
+    listed = run("history", "--all", "--story", "walk").stdout.splitlines()
+    assert lines(run("goto", listed[1].split()[0], *walk)) == [second]
+    assert "no turn to redo" in run("redo", *walk).stderr
+
+
+def test_a_story_is_exported_deleted_and_imported(script, tmp_path):
+    told, archive = lines(run("tell", script, "--plan-only", "--json")), tmp_path / "walk.zip"
+    assert lines(run("export", archive, "--story", "walk", "--json")) == [{"story": "walk", "file": str(archive)}]
+    assert run("delete").exit_code == 2  # no story is deleted by default
+    assert lines(run("delete", "--story", "walk", "--json")) == [{"story": "walk", "pictures": 0}]
+    assert lines(run("import", archive, "--json")) == [{"story": "walk", "turns": 2}]
+    assert lines(run("tell", script, "--plan-only", "--json")) == told
+
+
+def test_check_reads_the_book_that_a_frame_carries(tmp_path):
+    book, images = Book(background="a café"), ImageStore(tmp_path)
+    frame, plain = (images.path(images.put(Image.new("RGB", (8, 8)), carried)) for carried in (book, None))
+    assert lines(run("check", frame, "--json"))[0]["book"] == book.to_dict()
+    assert "carries no book" in run("check", plain).stderr
+    plain.write_text("words")
+    assert "not a PNG" in run("check", plain).stderr
+
+
 def test_text_cannot_command_the_terminal(scripted):
     scripted.replies.append([enter("dog")])
     assert "\x1b" not in run("say", "A dog.\x1b]0;title\x07", "--plan-only", color=True).stdout
@@ -105,6 +137,9 @@ def test_stories_get_distinct_folders_inside_the_output():
 def test_planning_and_reading_load_no_torch(script, tmp_path):
     (book := tmp_path / "book.json").write_text(json.dumps(TURN))
     commands = [["--help"], ["check", str(book)], ["tell", str(script), "--plan-only"], ["history", "--story", "walk"]]
+    pdf, archive = str(tmp_path / "walk.pdf"), str(tmp_path / "walk.zip")
+    memory = [["undo"], ["redo"], ["goto", "1"], ["export", pdf], ["export", archive], ["delete", "--yes"]]
+    commands += [[*command, "--story", "walk"] for command in [*memory, ["import", archive]]]
     program = f"""
 import sys
 from theatergen.interfaces.cli import main

@@ -19,18 +19,18 @@ class Page:
 
 
 def pages_of(turns: Sequence[Turn], images: ImageStore) -> list[Page]:
-    """A page for each turn that changed the book or the picture, as one that only renames a character does not."""
+    """A page for each turn that shows something new, as one that only changes the cast does not."""
     pages: list[Page] = []
-    shown: tuple[Book, Path | None] = Book(), None
+    shown: Path | Book = Book()
     for turn in turns:
         path = images.path(turn.picture.image) if turn.picture else None
-        if (turn.book, path) != shown:
+        if (path or turn.book) != shown:
             description = plain(
                 ", ".join(filter(None, [*(e.prompt for e in turn.book.characters), turn.book.background]))
             )
             size = read_image(path).size if path else turn.book.size  # read whole, so that damage is named here
             pages.append(Page(plain(turn.text) or description, description, path, size))
-        shown = turn.book, path
+        shown = path or turn.book
     return pages
 
 

@@ -49,7 +49,7 @@ def write_pdf(title: str, pages: Sequence[Page], file: BinaryIO) -> None:
 
 def _missing(letters: set[str], fonts: typst.Fonts) -> list[str]:
     """Typst reports a missing glyph only where the standard forbids one, as PDF/A does."""
-    probe = b"#for letter in sys.inputs.letters.codepoints() { letter; linebreak() }"
+    probe = b"#for letter in sys.inputs.letters.codepoints() { letter; parbreak() }"
     inputs = {"letters": "".join(sorted(letters))}
     try:
         typst.compile(probe, font_paths=fonts, sys_inputs=inputs, pdf_standards="a-2b")

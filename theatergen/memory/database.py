@@ -4,10 +4,10 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, inspect
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, inspect
 from sqlalchemy.exc import DBAPIError
 
 from theatergen.errors import StoreError
@@ -23,12 +23,7 @@ class Database:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"Cannot use {path.parent} as the home folder: {error.strerror}.") from error
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 60, "isolation_level": None},
-            json_serializer=partial(json.dumps, separators=(",", ":")),
-            poolclass=NullPool,
-        )
+        self._engine = _engine(path)
         with self.transaction() as connection:
             current = _revision(connection)
         if current != REVISION:
@@ -60,6 +55,17 @@ class Database:
                     f"The ledger {self._path} has format {_revision(connection)}, from a newer TheaterGen. "
                     "Upgrade to open it."
                 ) from error
+
+
+@lru_cache(maxsize=16)
+def _engine(path: Path) -> Engine:
+    """Shared for the statements that it has compiled. It keeps no connection, so a fork may use it too."""
+    return create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": 60, "isolation_level": None},
+        json_serializer=partial(json.dumps, separators=(",", ":")),
+        poolclass=NullPool,
+    )
 
 
 def _revision(connection: Connection) -> str | None:

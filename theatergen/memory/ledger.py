@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, func, select, update
 
 from theatergen.book.model import Cast, Stage
 from theatergen.errors import ConflictError
-from theatergen.memory.pages import paged, read_cast, store_pages
+from theatergen.memory.pages import read_cast, store_cast
 from theatergen.memory.precedence import Precedence
 from theatergen.memory.records import Outcome, SavedStory, Turn, random_id
 from theatergen.memory.saving import save
@@ -160,7 +160,7 @@ class Ledger:
         if turn.parent:
             turn_row(connection, turn.parent)
         story = self._column(connection, "id") or self._create(connection, seed)
-        pages, images = store_pages(connection, story, paged(cast))
+        pages, images = store_cast(connection, story, cast)
         self._store.hold(connection, story, images | (turn.picture.images if turn.picture else set()))
         row = turn.model_dump(mode="json")
         connection.execute(turns.insert(), {**row, "story": story, "cast_pages": pages, "created": time.time()})

@@ -5,20 +5,22 @@ import time
 from sqlalchemy import Connection, select
 
 from theatergen.memory.leases import BATCH
-from theatergen.memory.pages import store_pages
+from theatergen.memory.pages import folded, lists_keys, page_of, read_pages, store_pages, unfolded
 from theatergen.memory.records import SavedStory, random_id
-from theatergen.memory.schema import cast_pages, jobs, stories, turns
+from theatergen.memory.schema import jobs, stories, turns
 
 
 def save(connection: Connection, owner: str, name: str) -> SavedStory | None:
     if not (story := connection.execute(select(stories).filter_by(owner=owner, name=name)).first()):
         return None
     own = select(turns).filter_by(story=story.id).order_by(turns.c.created, turns.c.number)
-    pages = select(cast_pages.c.key, cast_pages.c.characters).filter_by(story=story.id)
+    pages = read_pages(connection, story.id)
     done = select(jobs).filter_by(owner=owner, story_name=name, status="done")
     parts = {
-        "turns": connection.execute(own).mappings().all(),
-        "cast_pages": {page.key: page.characters for page in connection.execute(pages)},
+        "turns": [
+            {**row, "cast_pages": unfolded(row["cast_pages"], pages)} for row in connection.execute(own).mappings()
+        ],
+        "cast_pages": {key: page for key, page in pages.items() if not lists_keys(page)},
         "jobs": connection.execute(done).mappings().all(),
     }
     return SavedStory.model_validate({**story._mapping, **parts})
@@ -33,12 +35,13 @@ def restore(connection: Connection, owner: str, name: str, saved: SavedStory) ->
 
     ends = {"head": ids[saved.head], "tip": ids[saved.tip]}
     connection.execute(stories.insert().values(id=story, owner=owner, name=name, seed=saved.seed, created=now, **ends))
-    pages = {key: store_pages(connection, story, [page])[0][0] for key, page in saved.cast_pages.items()}
+    pages = {key: store_pages(connection, story, [page_of(page)])[0][0] for key, page in saved.cast_pages.items()}
     parents_first = sorted(enumerate(saved.turns), key=lambda pair: pair[1].number)
     rows = [
         turn.model_dump(mode="json")
         | {"id": ids[turn.id], "parent": ids[turn.parent], "story": story, "token": random_id()}
-        | {"cast_pages": [pages[key] for key in turn.cast_pages], "created": now - (len(old) - place) * 1e-5}
+        | {"cast_pages": folded(connection, story, [pages[key] for key in turn.cast_pages])}
+        | {"created": now - (len(old) - place) * 1e-5}
         for place, turn in parents_first
     ]
     connection.execute(turns.insert(), rows)

@@ -50,13 +50,12 @@ turns = Table(
     Index("turns_by_parent", "story", "parent"),
 )
 
-# A cast is stored in pages named by their content, so a turn adds only the pages that it changed.
 cast_pages = Table(
     "cast_pages",
     metadata,
     Column("story", ForeignKey("stories.id"), primary_key=True),
     Column("key", String(32), primary_key=True),
-    Column("characters", JSON, nullable=False),
+    Column("content", JSON, nullable=False),
 )
 
 # Jobs name their story by owner and name, because a story exists only once a turn has succeeded.

@@ -40,7 +40,7 @@ def upgrade() -> None:
         "cast_pages",
         Column("story", String(32), ForeignKey("stories.id"), primary_key=True),
         Column("key", String(32), primary_key=True),
-        Column("characters", JSON, nullable=False),
+        Column("content", JSON, nullable=False),
     )
     op.create_table(
         "jobs",
