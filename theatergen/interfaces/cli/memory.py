@@ -104,7 +104,7 @@ def delete(
 
 def _listed(frame: Frame, previous: str | None) -> str:
     fork = "" if frame.parent == previous else f" (after {frame.parent[:SHORT_ID] if frame.parent else 'the start'})"
-    return f"{(frame.id or '')[:SHORT_ID]}  Turn {frame.turn}{fork}: {frame.text[:200]}"
+    return f"{(frame.id or '')[:SHORT_ID]}  Turn {frame.turn}{fork}: {(frame.text or frame.book.background)[:200]}"
 
 
 def _count(number: int, noun: str) -> str:
