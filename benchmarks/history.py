@@ -3,6 +3,7 @@
 import argparse
 import json
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -12,11 +13,18 @@ from statistics import median
 from langchain_core.language_models import FakeListChatModel
 from PIL import Image
 
-from benchmarks.turns import CROWD, seconds
+from benchmarks.turns import CROWD
 from theatergen import Story, Theater
 
 SHORT, ROUNDS = 10, 60
 MOVES = [json.dumps({"cues": [{"cue": "scene", "text": place}]}) for place in ("a park", "a beach")]
+
+
+def seconds(action: Callable[[], object]) -> float:
+    """Of processor time, because waiting for the disk costs the same at any length and would hide growth."""
+    start = time.process_time()
+    action()
+    return time.process_time() - start
 
 
 def grow(story: Story, turns: int, newcomers: int) -> None:

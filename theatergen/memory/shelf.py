@@ -28,7 +28,8 @@ class Shelf:
         with store.lease(self._owner, name) as lease:
             lease.keep(images)
             for key in images:
-                store.images.write(key, png(key))
+                if not store.images.path(key).exists():
+                    store.images.write(key, png(key))
             with store.database.transaction(write=True) as connection:
                 self._check_free(connection, name)
                 # Small talk leaves jobs under a name that has no story yet.
