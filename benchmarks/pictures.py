@@ -89,10 +89,11 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("out/benchmark"), help="for the contact sheets")
+    parser.add_argument("--home", type=Path, help="a new folder in which to keep the stories")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
-        theater, judge = Theater(options.models, home=home), Judge()
+        theater, judge = Theater(options.models, home=options.home or home), Judge()
         if options.pairs:
             contact_sheet(twins(theater, judge, options.pairs, options.seed)).save(options.out / "twins.png")
         if options.books:

@@ -1,6 +1,8 @@
 """Turn a conversation into pictures whose characters stay themselves."""
 
 from theatergen.book.model import Book, Box, Entry
+from theatergen.book.verdict import Fault
+from theatergen.casting import CastList
 from theatergen.errors import (
     ArchiveError,
     BookError,
@@ -9,6 +11,7 @@ from theatergen.errors import (
     LLMError,
     MissingFontWarning,
     ModelError,
+    RefusedError,
     StoreError,
     TheaterError,
     UnsafePictureError,
@@ -23,15 +26,18 @@ __all__ = [
     "Book",
     "BookError",
     "Box",
+    "CastList",
     "CastMember",
     "ConflictError",
     "Entry",
+    "Fault",
     "Frame",
     "InputError",
     "LLMError",
     "MissingFontWarning",
     "ModelError",
     "Progress",
+    "RefusedError",
     "StoreError",
     "Story",
     "Theater",

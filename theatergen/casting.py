@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from theatergen.book.directing import identify
 from theatergen.book.model import MAX_PROMPT, Book, Character, Photos, Stage
@@ -12,8 +13,10 @@ from theatergen.errors import BookError, InputError
 from theatergen.frame import CastMember
 from theatergen.graphs.state import Crew, until_committed
 from theatergen.memory.records import Outcome, Turn, random_id
-from theatergen.renderers.sitting import Sitter, sitter, whole
 from theatergen.tools.photos import Photo, called, read_photo
+
+if TYPE_CHECKING:
+    from theatergen.renderers.sitting import Sitter
 
 MOST_PHOTOS, LONGEST_NAME = 16, 100
 Who = int | str  # an id, a name, or a kind of which there is only one
@@ -74,7 +77,9 @@ class CastList(dict[int, CastMember]):
 
         return self._amend(text, photographed, notes)
 
-    def _sitters(self, photos: Sequence[Photo], look: str) -> list[Sitter]:
+    def _sitters(self, photos: Sequence[Photo], look: str) -> list["Sitter"]:
+        from theatergen.renderers.sitting import sitter, whole  # scikit-image, which reading a cast does without
+
         if not 1 <= len(photos) <= MOST_PHOTOS:
             raise InputError(f"A character is cast from 1 to {MOST_PHOTOS} photos, not {len(photos)}.")
         if len(look := look.strip() and Line.said(look).text) > MAX_PROMPT // 2:
@@ -99,7 +104,9 @@ class CastList(dict[int, CastMember]):
             head = self._ledger.head()
             stage = self._ledger.stage(head)
             character = change(stage)
-            picture = head and head.picture and head.picture.model_copy(update={"repainted": (), "notes": ()})
+            picture = (
+                head and head.picture and head.picture.model_copy(update={"repainted": (), "notes": (), "faults": ()})
+            )
             turn = Turn(
                 parent=head.id if head else None,
                 number=head.number + 1 if head else 1,

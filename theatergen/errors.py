@@ -19,6 +19,10 @@ class ArchiveError(InputError):
     """An archive that is damaged, unsafe, too large or from a newer release."""
 
 
+class RefusedError(InputError):
+    """A request that is never drawn, whatever the settings."""
+
+
 class ModelError(TheaterError):
     """A model that cannot be loaded or run."""
 

@@ -8,6 +8,7 @@ from typing import Any
 from PIL import Image
 
 from theatergen.book.model import Book, Box
+from theatergen.book.verdict import Fault
 from theatergen.memory.images import ImageStore, read_image
 from theatergen.memory.records import Outcome
 
@@ -21,6 +22,7 @@ class Frame:
     path: Path | None = None  # None if nothing was drawn
     repairs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what could not be drawn, and why
+    faults: tuple[Fault, ...] = ()  # the critic's verdict; `notes` says them in words
     reply: str | None = None  # words in place of a picture; the story did not move
     repainted: tuple[Box, ...] = ()  # in the picture's pixels
     id: str | None = None  # of the turn, for `goto`; None on the empty stage
@@ -35,7 +37,9 @@ class Frame:
             return cls(story, turn.number, "", turn.book, reply=outcome.reply, id=turn.id, parent=turn.parent)
         frame = cls(story, turn.number, turn.text, turn.book, repairs=turn.repairs, id=turn.id, parent=turn.parent)
         if picture := turn.picture:
-            return replace(frame, path=images.path(picture.image), notes=picture.notes, repainted=picture.repainted)
+            notes = tuple(dict.fromkeys([*picture.notes, *map(str, picture.faults)]))
+            path = images.path(picture.image)
+            return replace(frame, path=path, notes=notes, faults=picture.faults, repainted=picture.repainted)
         return frame
 
     @cached_property
@@ -52,6 +56,7 @@ class Frame:
             "book": self.book.to_dict(),
             "text": self.text,
             "notes": list(self.notes),
+            "faults": [fault.model_dump(mode="json") for fault in self.faults],
             "reply": self.reply,
             "repainted": [list(box) for box in self.repainted],
             "id": self.id,

@@ -104,11 +104,11 @@ class Story(History):
         for line in lines:
             key = digest(key, line.text, line.book and line.book.to_dict())
             outcome = self._play(_Request(line, key, after=outcome, shape=shape), on_progress)
+            shape = None if outcome.reply is None else shape  # once it is the story's own, a line may change it
             yield self._frame(outcome)
         # A script that was all told before becomes the current branch again, unless the story went on from it.
-        head = self._ledger.head()
-        if outcome.turn and outcome.turn not in self._ledger.lineage(head):
-            self._ledger.commit(random_id(), head, Outcome(turn=outcome.turn), None, self._seed())
+        if outcome.turn and outcome.turn not in self._ledger.lineage(self._ledger.head()):
+            self._ledger.move(outcome.turn)
 
     def retry(self, who: str = "", *, on_progress: Report | None = None) -> Frame:
         """Draw the last turn again, or only the character with that name or kind."""

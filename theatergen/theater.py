@@ -110,14 +110,9 @@ class Theater:
         return self._models
 
     def _device(self) -> "torch.device":
-        import torch
-
         from theatergen.tools.weights import best_device
 
-        try:
-            return torch.empty(0, device=self._device_name).device if self._device_name else best_device()
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"Cannot use the device {self._device_name!r}: {str(error).splitlines()[0]}") from None
+        return best_device(self._device_name)
 
 
 def _checked(name: str) -> str:

@@ -167,7 +167,7 @@ def memorise(run: Run, denoiser: Denoiser, takes: list[data.Example], backdrops:
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=2300)
+    run = Run.from_arguments(__doc__, steps=6500)
     denoiser, examples = Denoiser(), data.load(run)
     examples.takes = [*filter(is_in_repertoire, examples.takes)]
     one_each = {(backdrop.setting, backdrop.style): backdrop for backdrop in examples.backdrops}

@@ -143,6 +143,7 @@ def test_a_stray_copy_is_taken_out_of_the_scenery_and_the_character_stays(pocket
     monkeypatch.setattr(
         tools.painter, "draw", lambda d, *a: painted if d.size[0] > 128 and not d.guide else draw(d, *a)
     )
+    monkeypatch.setattr("theatergen.agents.critic.review", lambda *_: [])  # it would take the stray out unasked
     story, pig = pocket.story("stray"), (1, "a pig", DOG[2])
     assert len(tools.detector.find(story.stage(book(pig, background="a meadow")).image, "a pig")) == 2
     (left,) = tools.detector.find(story.stage(book(pig, background="a meadow", negative="extra pig")).image, "a pig")

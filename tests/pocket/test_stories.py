@@ -72,7 +72,7 @@ def test_an_unknown_noun_is_reported_and_the_rest_is_drawn(pocket, tools):
 def test_a_character_that_is_never_found_is_tried_three_times_and_reported(pocket, tools, monkeypatch):
     monkeypatch.setattr(tools.detector, "find", lambda *_: [])
     frame, subjects = drawn(pocket.story("lost"), "a goat")
-    assert subjects.count("a goat") == 3 and "not found" in frame.notes[0]
+    assert subjects.count("a goat") == 3 and "not in the picture" in frame.notes[0]
 
 
 def test_what_a_retry_drew_is_what_the_story_goes_on_with(pocket, llm, monkeypatch):

@@ -243,6 +243,11 @@ def changes_look(look: str, prompt: str) -> bool:
     return kind(prompt) != kind(look) or not _traits(look_of(prompt)) <= _traits(look)
 
 
+def coat(prompt: str) -> set[str]:
+    """The colours of the subject itself, and not of its hat."""
+    return traits(" ".join(word[0] for word in _subject(prompt))) & COLOURS
+
+
 def changes_outline(look: str, other: str) -> bool:
     """Whether two looks differ in more than colour and material."""
     return bool((stems(look) ^ stems(other)) - COLOURS - MATERIALS)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from theatergen.book.model import Book, Box
-from theatergen.book.phrases import AND, stems, words
+from theatergen.book.model import Book, Box, Cast
+from theatergen.book.phrases import AND, kind, stems, words
 from theatergen.book.placing import hull, inside
 from theatergen.errors import BookError
 
@@ -33,6 +33,12 @@ def place_of(background: str, visited: Sequence[str]) -> str:
 def excluded(book: Book) -> list[str]:
     """The terms of the negative prompt."""
     return list(dict.fromkeys(filter(None, map(str.strip, re.split(rf"[,;\n]| (?:or|{AND}) ", book.negative)))))
+
+
+def unwanted(book: Book, cast: Cast) -> list[str]:
+    """What the scenery must not show. A negative prompt also names those who have left, and they are not scenery."""
+    gone = {kind(c.look) for c in cast.values()} - {kind(cast[id].look) for id in book.ids}
+    return [term for term in excluded(book) if kind(term) not in gone]
 
 
 def reshaped(book: Book, shape: str) -> Book:

@@ -13,7 +13,7 @@ from torchvision.transforms.functional import pil_to_tensor
 from transformers import AutoImageProcessor, CLIPModel, CLIPProcessor, Dinov2Model
 
 from theatergen.book.model import Box
-from theatergen.errors import InputError, ModelError
+from theatergen.errors import ModelError
 from theatergen.evaluation.colours import PixelColours
 from theatergen.evaluation.judges import Finder, Judges, Vectors, cosine
 from theatergen.evaluation.pictures import fingerprint, square
@@ -28,10 +28,7 @@ BATCH = 16
 
 
 def load(encoders: dict[str, Any], device_name: str | None, detector: Finder | None) -> Judges:
-    try:
-        device = torch.empty(0, device=device_name).device if device_name else best_device()
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"Cannot use the device {device_name!r}: {str(error).splitlines()[0]}") from None
+    device = best_device(device_name)
     weights = model_set(encoders["model_sets"][0]).detector
     if "clip" in encoders:
         clip = Clip(Weights(**encoders["clip"]), device)

@@ -44,7 +44,8 @@ class TurnState(Frozen):
     retry: Retry | None = None
     staged: Stage | None = None
     rehearsed: Rehearsed | None = None
-    picture: Picture | None = None
+    picture: Picture | None = None  # None again when the critic sends it back
+    reviewed: tuple[Picture, ...] = ()
     outcome: Outcome | None = None  # set early by a request that makes no turn
 
     @property

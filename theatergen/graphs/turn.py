@@ -1,4 +1,4 @@
-"""The turn graph: screenwriter → validate_book → repair_layout → rehearsal → performance → commit."""
+"""The turn graph: screenwriter → validate_book → repair_layout → rehearsal → performance → critic → commit."""
 
 from functools import cache
 from typing import Any, Literal
@@ -9,16 +9,17 @@ from langgraph.runtime import Runtime
 
 from theatergen.agents.screenwriter import RECENT_TURNS, Brief, InvalidReplyError, Rejection
 from theatergen.book import cues, layout, sense
+from theatergen.book.decency import refuse_abuse
 from theatergen.book.directing import apply_cues, identify
 from theatergen.book.model import Book, Stage
-from theatergen.book.scenes import place_of
+from theatergen.book.scenes import place_of, unwanted
 from theatergen.errors import BookError, LLMError
 from theatergen.graphs.state import Crew, Retry, TurnState
 from theatergen.memory.ledger import Ledger
 from theatergen.memory.records import Outcome, Turn
 from theatergen.renderers.job import Drawn, Job, Progress
 
-MOST_DRAFTS = 3
+MOST_DRAFTS, MOST_RETAKES = 3, 1
 UNCHANGED = "Nothing in the picture changes."
 Update = dict[str, Any]
 
@@ -50,6 +51,7 @@ def validate_book(state: TurnState, runtime: Runtime[Crew]) -> Update:
         else:
             staged, repairs = apply_cues(state.stage, state.plan.cues), []
         book, more = sense.validate_book(staged.book)
+        refuse_abuse(staged)
     except BookError as error:
         return _sent_back(state, error)
     if state.prose and book == state.stage.book:
@@ -83,6 +85,26 @@ def performance(state: TurnState, runtime: Runtime[Crew]) -> Update:
     assert crew.tools and state.rehearsed
     with crew.tools().exclusive() as tools:
         return {"picture": Performance(tools, crew.cache, _job(state, crew.ledger), crew.report).run(state.rehearsed)}
+
+
+def critic(state: TurnState, runtime: Runtime[Crew]) -> Update:
+    """Send a faulty frame back once, and keep the better of the two."""
+    from theatergen.agents.critic import Plan, review
+    from theatergen.renderers.performance import Performance
+
+    crew, picture = runtime.context, state.picture
+    assert crew.tools and picture
+    with crew.tools().exclusive() as tools:
+        if not (tools.models.recipe.critic and picture.repainted):
+            return {}
+        crew.report(Progress("critic"))
+        job = _job(state, crew.ledger)
+        meant = Performance(tools, crew.cache, job, crew.report).composite(picture.cutouts, picture.backdrop)
+        plan = Plan(job.book, meant.image, meant.parts, meant.spots, unwanted(job.book, job.cast))
+        faults = review(tools, crew.cache.images.get(picture.image), plan, picture.repainted)
+    reviewed = (*state.reviewed, picture.model_copy(update={"faults": (*picture.faults, *faults)}))
+    again = faults and len(reviewed) <= MOST_RETAKES
+    return {"reviewed": reviewed, "picture": None if again else min(reviewed, key=lambda one: len(one.faults))}
 
 
 def commit(state: TurnState, runtime: Runtime[Crew]) -> Update:
@@ -123,6 +145,7 @@ def _aside(state: TurnState, direction: cues.Direction, ledger: Ledger) -> Updat
     before = ledger.turn(last.parent)
     if rewinds[0].cue == "undo":
         return {"outcome": Outcome(turn=before)}
+    refuse_abuse(state.stage)
     who = rewinds[0].who
     again = frozenset([identify(state.stage, who)] if who else state.stage.book.ids)
     if not again <= {*state.stage.book.ids}:
@@ -170,6 +193,8 @@ def _job(state: TurnState, ledger: Ledger) -> Job:
         place=place,
         attempt=retry.attempt if retry else 0,
         again=retry.who if retry else frozenset(),
+        retake=len(state.reviewed),
+        strays=tuple(f.box for picture in state.reviewed for f in picture.faults if f.box and f.id is None),
         parent=_drawn(parent),
         visit=_drawn(visit),
     )
@@ -191,17 +216,22 @@ def _after_repair(state: TurnState, runtime: Runtime[Crew]) -> Literal["screenwr
     return "screenwriter" if not state.staged else "rehearsal" if runtime.context.tools else "commit"
 
 
+def _after_review(state: TurnState) -> Literal["performance", "commit"]:
+    return "commit" if state.picture else "performance"
+
+
 @cache
 def turn_graph() -> CompiledStateGraph[TurnState, Crew, TurnState, TurnState]:
     graph = StateGraph(TurnState, context_schema=Crew)
-    for node in (screenwriter, validate_book, repair_layout, rehearsal, performance, commit):
+    for node in (screenwriter, validate_book, repair_layout, rehearsal, performance, critic, commit):
         graph.add_node(node)
     graph.add_conditional_edges(START, _to_plan)
     graph.add_conditional_edges("screenwriter", _to_plan)
     graph.add_conditional_edges("validate_book", _after_validation)
     graph.add_conditional_edges("repair_layout", _after_repair)
     graph.add_edge("rehearsal", "performance")
-    graph.add_edge("performance", "commit")
+    graph.add_edge("performance", "critic")
+    graph.add_conditional_edges("critic", _after_review)
     graph.add_edge("commit", END)
     # The ledger is the memory. Without `False`, a host graph would lend this one its checkpointer.
     return graph.compile(checkpointer=False, name="turn")

@@ -1,6 +1,7 @@
 """What a turn keeps of its drawing."""
 
 from theatergen.book.model import Box, Frozen, ImageKey
+from theatergen.book.verdict import Fault
 
 
 class Picture(Frozen):
@@ -15,6 +16,7 @@ class Picture(Frozen):
     models: str
     fingerprint: str  # of the model set
     notes: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()  # that no retake put right
 
     @property
     def images(self) -> set[str]:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from theatergen.book.model import Book, Cast, Frozen
+from theatergen.book.model import Book, Box, Cast, Frozen
+from theatergen.book.verdict import Fault
 from theatergen.memory.picture import Picture
 
 
@@ -22,6 +23,8 @@ class Job(Frozen):
     place: str = ""
     attempt: int = 0  # how often this turn has been tried again
     again: frozenset[int] = frozenset()  # who gets a new take in this attempt
+    retake: int = 0  # how often the critic has sent this frame back
+    strays: tuple[Box, ...] = ()  # that it found in the scenery
     parent: Drawn | None = None  # the frame to build on
     visit: Drawn | None = None  # the last frame in this place
 
@@ -36,6 +39,7 @@ class Rehearsed(Frozen):
     cast: Cast  # with its references
     cutouts: tuple[str | None, ...]  # for each entry of the book; None if it could not be drawn
     notes: tuple[str, ...]
+    faults: tuple[Fault, ...]
 
 
 @dataclass(frozen=True)

@@ -20,17 +20,15 @@ CELL = 8  # pixels to a latent cell
 
 class Performance(Workshop):
     def run(self, rehearsed: Rehearsed) -> Picture:
-        size, backdrop = self._size, None
-        cutouts = [self._images.get(key) if key else None for key in rehearsed.cutouts]
+        size = self._size
+        backdrop = Scenery(self._tools, self._cache, self._job, self._report).run() if self._recipe.backdrop else None
+        composite = self.composite(rehearsed.cutouts, backdrop.key if backdrop else None)
         repainted = [Box(0, 0, *size)]
-        if self._recipe.backdrop:
-            backdrop = Scenery(self._tools, self._cache, self._job, self._report).run()
-            composite = compose(self._book, [cut and lit(cut, backdrop.image) for cut in cutouts], backdrop.image)
+        if backdrop:
             before, changed = self._changes(rehearsed.cutouts, backdrop) or (composite.image, repainted)
             image = self._repaint(before, changed, composite, rehearsed.cast)
             repainted = list(dict.fromkeys(around(box, size, EDIT) for box in changed))
         else:
-            composite = compose(self._book, cutouts, Image.new("RGB", size))
             image = self._draw(self.drawing(composite, rehearsed.cast), "the frame")
         return Picture(
             image=self._images.put(image, self._book),
@@ -41,7 +39,15 @@ class Performance(Workshop):
             models=self._models.name,
             fingerprint=self._models.fingerprint,
             notes=rehearsed.notes + (backdrop.notes if backdrop else ()),
+            faults=rehearsed.faults,
         )
+
+    def composite(self, cutouts: Sequence[str | None], backdrop: str | None) -> Composite:
+        figures = [self._images.get(key) if key else None for key in cutouts]
+        if not backdrop:
+            return compose(self._book, figures, Image.new("RGB", self._size))
+        scene = self._fitted(backdrop)
+        return compose(self._book, [figure and lit(figure, scene) for figure in figures], scene)
 
     def drawing(self, composite: Composite, cast: Cast) -> Drawing:
         job, recipe, entries = self._job, self._recipe, self._book.characters
@@ -64,7 +70,7 @@ class Performance(Workshop):
             negative=self._negative,
             size=self._size,
             # On a backdrop the noise never changes, so what is repainted agrees with what is kept.
-            seed=derive_seed(job.seed, "frame", *((0, 0) if recipe.backdrop else (job.attempt, job.turn))),
+            seed=derive_seed(job.seed, "frame", job.retake, *(() if recipe.backdrop else (job.attempt, job.turn))),
             sampling=self._models.frames,
             likenesses=likenesses,
             lines=Hint(self._tools.line_finder.lines(composite.image), recipe.control_scale),

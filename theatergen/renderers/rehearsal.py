@@ -1,18 +1,22 @@
 """Rehearsal (TheaterGen, section 3.2): draw each character alone, from its reference, and cut it out."""
 
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 
 import torch
 from PIL import Image
 
 from theatergen.book.model import Box, Cast, Character, Reference
 from theatergen.book.phrases import changes_look, changes_outline, in_full
+from theatergen.book.verdict import Fault, Kind
 from theatergen.memory.cache import derive_seed, digest
 from theatergen.renderers.composite import cut_out
 from theatergen.renderers.job import Progress, Rehearsed
 from theatergen.renderers.workshop import Sources, Workshop, sources
 from theatergen.tools.adapter import Likeness
+from theatergen.tools.detect import Detection
 from theatergen.tools.draw import Drawing
+from theatergen.tools.inspector import resemblance, take_faults
 
 ATTEMPTS = 3
 MOST_LOOKALIKES = 8
@@ -26,6 +30,7 @@ class Call:
     seed: int
     sources: Sources
     outline: str | None = None
+    like: str | None = None  # the reference that it must resemble
 
 
 @dataclass(frozen=True)
@@ -33,16 +38,21 @@ class Take:
     image: str
     box: Box
     seed: int
+    faults: tuple[Kind, ...] = ()
 
 
 class Rehearsal(Workshop):
     node = "rehearsal"
 
+    @cached_property
+    def _hopeless(self) -> set[Call]:
+        return set()
+
     def run(self) -> Rehearsed:
         cast = dict(self._job.cast)
         takes: dict[tuple[int, str], Take | None] = {}
         cutouts = self._unchanged()
-        notes = []
+        notes, faults = list[str](), list[Fault]()
         for id, prompt in sorted({(entry.id, entry.prompt) for entry in self._book.characters} - cutouts.keys()):
             if not self._tools.detector.knows(prompt):
                 notes.append(
@@ -52,15 +62,12 @@ class Rehearsal(Workshop):
                 continue
             if not self._is_ready(cast[id]):
                 cast[id] = self._with_reference(cast[id].undrawn(wholly=False), cast)
-            takes[id, prompt] = self._perform(cast[id], prompt)
-            if not takes[id, prompt]:
-                notes.append(
-                    f"{prompt!r} was not found in {ATTEMPTS} takes, so it is left out. Try again, or reword it."
-                )
+            take = takes[id, prompt] = self._perform(cast[id], prompt)
+            faults += [Fault(kind=kind, subject=prompt, id=id) for kind in (take.faults if take else ("missing",))]
         cut = self._cut_out([take for take in takes.values() if take])
         cutouts |= {role: cut[take] for role, take in takes.items() if take}
         placed = tuple(cutouts.get((entry.id, entry.prompt)) for entry in self._book.characters)
-        return Rehearsed(cast=cast, cutouts=placed, notes=tuple(notes))
+        return Rehearsed(cast=cast, cutouts=placed, notes=tuple(notes), faults=tuple(faults))
 
     def _is_ready(self, character: Character) -> bool:
         return character.reference is not None and character.reference.style == self._book.style
@@ -86,21 +93,19 @@ class Rehearsal(Workshop):
             take = self._take(Call(look, self._seed(character, first.seed), sources(character), outline))
         else:
             take = self._audition(character, cast)
-        if not take:
+        if not take or take.faults:
             return character
         reference = Reference(image=take.image, look=look, style=style, seed=take.seed)
         return character.model_copy(update={"reference": reference, "first_reference": first or reference})
 
     def _audition(self, character: Character, cast: Cast) -> Take | None:
         """A first reference. Among lookalikes, it is the candidate least like any of them."""
-        job, given = self._job, sources(character)
+        given = sources(character)
         alike = [c.reference.image for c in cast.values() if c.reference and not changes_look(c.look, character.look)]
         rivals = [] if given[0] else alike[-MOST_LOOKALIKES:]
-        seeds = [
-            derive_seed(job.seed, character.id, character.look, job.attempt, number)
-            for number in range(self._recipe.auditions if rivals else 1)
-        ]
+        seeds = [self._first_seed(character, number) for number in range(self._recipe.auditions if rivals else 1)]
         candidates = [take for seed in seeds if (take := self._take(Call(character.look, seed, given)))]
+        candidates = [take for take in candidates if not take.faults]
         if len(candidates) < 2:
             return next(iter(candidates), None)
         theirs, own = (
@@ -111,37 +116,60 @@ class Rehearsal(Workshop):
 
     def _perform(self, character: Character, prompt: str) -> Take | None:
         """Equation 2. A reference that already shows what is asked for is its own take."""
-        if not (reference := character.reference):
-            return None
         job, prompt = self._job, in_full(prompt, character.look)
+        if not (reference := character.reference):  # none was good enough, so the best take stands in for now
+            return self._take(Call(prompt, self._first_seed(character, 0), sources(character)))
         seed = self._seed(character, reference.seed)
         rejected = character.id in job.again and reference == job.cast[character.id].reference
         if not self._recipe.reuse_takes:
             seed = derive_seed(seed, job.turn)
         elif not rejected and (own := self._kept(self._key("shows", reference.image, prompt))):
             return own
-        return self._take(Call(prompt, seed, sources(character)))
+        return self._take(Call(prompt, seed, sources(character), like=reference.image))
+
+    def _first_seed(self, character: Character, number: int) -> int:
+        return derive_seed(self._job.seed, character.id, character.look, self._job.attempt, number)
 
     def _seed(self, character: Character, seed: int) -> int:
         return derive_seed(seed, "again", self._job.attempt) if character.id in self._job.again else seed
 
     def _take(self, call: Call) -> Take | None:
+        """The first take with no fault, or else the one with the fewest. None if nobody is found in any."""
         key = self._key("take", *astuple(call))
-        if kept := self._kept(key):
+        if (kept := self._kept(key)) or call in self._hopeless:
             return kept
+        tries = []
         for attempt in range(ATTEMPTS):
             seed = derive_seed(call.seed, attempt) if attempt else call.seed
             image = self._draw_take(replace(call, seed=seed))
             if found := self._tools.detector.find(image, call.prompt):
-                take = Take(self._images.put(image), found[0].box, seed)
-                for name in (key, self._key("shows", take.image, call.prompt)):
-                    self._cache.put(name, take.image, box=take.box, seed=take.seed)
-                return take
-        return None
+                faults = self._faults(image, call, found)
+                tries.append((image, found[0].box, seed, faults))
+                if not faults:
+                    break
+        if not tries:
+            self._hopeless.add(call)
+            return None
+        image, box, seed, faults = min(tries, key=lambda tried: len(tried[3]))
+        take = Take(self._images.put(image), box, seed, faults)
+        for name in (key, self._key("shows", take.image, call.prompt)):
+            self._cache.put(name, take.image, box=box, seed=seed, faults=faults)
+        return take
+
+    def _faults(self, image: Image.Image, call: Call, found: list[Detection]) -> tuple[Kind, ...]:
+        if not self._recipe.critic:
+            return ()
+        faults = take_faults(image, call.prompt, found)
+        if (
+            call.like
+            and resemblance(self._tools.embedder, image, self._images.get(call.like)) < self._recipe.least_likeness
+        ):
+            faults.append("identity")
+        return tuple(faults)
 
     def _kept(self, key: str) -> Take | None:
         kept = self._cache.get(key)
-        return Take(kept["image"], Box(*kept["box"]), kept["seed"]) if kept else None
+        return Take(kept["image"], Box(*kept["box"]), kept["seed"], tuple(kept["faults"])) if kept else None
 
     def _draw_take(self, call: Call) -> Image.Image:
         size, recipe = (self._models.take_side,) * 2, self._recipe

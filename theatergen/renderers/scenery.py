@@ -7,8 +7,7 @@ from PIL import Image, ImageOps
 from skimage.restoration import inpaint_biharmonic
 
 from theatergen.book.model import Box
-from theatergen.book.phrases import kind
-from theatergen.book.scenes import excluded
+from theatergen.book.scenes import excluded, unwanted
 from theatergen.memory.cache import derive_seed, digest
 from theatergen.renderers.reach import HALO, NEAR, around, covering
 from theatergen.renderers.workshop import Workshop
@@ -21,14 +20,13 @@ MOST_TERMS = 8  # looked for in one turn
 @dataclass(frozen=True)
 class Backdrop:
     key: str
-    image: Image.Image  # in the frame's size
     erased: tuple[Box, ...] = ()
     notes: tuple[str, ...] = ()
 
 
 class Scenery(Workshop):
     def run(self) -> Backdrop:
-        visit, terms = self._job.visit, self._unwanted()
+        visit, terms = self._job.visit, unwanted(self._book, self._job.cast)
         same_models = visit and visit.picture.fingerprint == self._models.fingerprint
         if visit and visit.picture.backdrop and same_models and visit.book.style == self._book.style:
             terms = [term for term in terms if term not in excluded(visit.book)]
@@ -46,30 +44,23 @@ class Scenery(Workshop):
         # Without guidance, the negative prompt has had no say.
         return self._without(image, terms if sampling.guidance == 1 else [], asked=False)
 
-    def _unwanted(self) -> list[str]:
-        """A book also names in its negative prompt those who have left, and they are not scenery."""
-        cast, here = self._job.cast, self._book.ids
-        gone = {kind(c.look) for c in cast.values()} - {kind(cast[id].look) for id in here}
-        return [term for term in excluded(self._book) if kind(term) not in gone]
-
     def _without(self, key: str, terms: list[str], asked: bool) -> Backdrop:
-        size = self._size
-        # Cropped mostly from the sky, so that the ground stays under the characters.
-        image = ImageOps.fit(self._images.get(key), size, Image.Resampling.LANCZOS, centering=(0.5, 0.6))
+        size, image = self._size, self._fitted(key)
         found = {
             term: [d.box for d in self._tools.detector.find(image, term) if d.box.area < MOST_ERASED * np.prod(size)]
             for term in terms[:MOST_TERMS]
         }
         missed = [term for term, boxes in found.items() if asked and not boxes]
         notes = tuple(f"Nothing like {term!r} was found in the scenery, so it is as it was." for term in missed)
-        if not (erased := tuple(around(box, size, NEAR) for boxes in found.values() for box in boxes)):
-            return Backdrop(key, image, notes=notes)
+        boxes = [*self._job.strays, *(box for boxes in found.values() for box in boxes)]
+        if not (erased := tuple(around(box, size, NEAR) for box in boxes)):
+            return Backdrop(key, notes=notes)
         holes = covering(erased, size, NEAR)
         guide = Guide(_smoothed_over(image, holes), ImageOps.invert(holes), self._recipe.release, self._recipe.strength)
         seed = derive_seed(self._job.seed, "erase")
         drawing = Drawing([self._scenery, self._style], size, seed, self._models.frames, self._negative, guide=guide)
         image = Image.composite(self._draw(drawing, "the backdrop"), image, covering(erased, size, NEAR, HALO))
-        return Backdrop(self._images.put(image), image, erased, notes)
+        return Backdrop(self._images.put(image), erased, notes)
 
 
 def _smoothed_over(image: Image.Image, holes: Image.Image) -> Image.Image:

@@ -1,16 +1,22 @@
 """What each part of the theater renderer works with."""
 
-from PIL import Image
+from contextlib import suppress
+from dataclasses import replace
+
+from PIL import Image, ImageOps
 
 from theatergen.book.model import Character
 from theatergen.book.phrases import kind
-from theatergen.memory.cache import Cache
+from theatergen.errors import UnsafePictureError
+from theatergen.memory.cache import Cache, derive_seed
 from theatergen.renderers.job import Job, Progress, Report
 from theatergen.tools.adapter import Likeness
 from theatergen.tools.draw import Drawing, Hint
 from theatergen.tools.toolbox import Toolbox
 
 GRID = 32  # picture sides that every UNet and annotator takes
+SAFETY_RETAKES = 2
+Sources = tuple[tuple[str, ...], str | None]  # pictures of a character, and one of its face
 
 
 class Workshop:
@@ -32,7 +38,20 @@ class Workshop:
         return max(2, round(width * scale / GRID)) * GRID, max(2, round(height * scale / GRID)) * GRID
 
     def _draw(self, drawing: Drawing, subject: str) -> Image.Image:
-        return self._tools.painter.draw(drawing, lambda *steps: self._report(Progress(self.node, subject, *steps)))
+        """A picture that the safety checker flags is drawn from other noise, a few times at most."""
+
+        def report(done: int, total: int) -> None:
+            self._report(Progress(self.node, subject, done, total))
+
+        for _ in range(SAFETY_RETAKES):
+            with suppress(UnsafePictureError):
+                return self._tools.painter.draw(drawing, report)
+            drawing = replace(drawing, seed=derive_seed(drawing.seed, "flagged"))
+        return self._tools.painter.draw(drawing, report)
+
+    def _fitted(self, backdrop: str) -> Image.Image:
+        """In the frame's shape. Most is cropped from the sky, so that the ground stays under the characters."""
+        return ImageOps.fit(self._images.get(backdrop), self._size, Image.Resampling.LANCZOS, centering=(0.5, 0.6))
 
     def _outline(self, key: str | None, size: tuple[int, int]) -> Hint | None:
         """The lines of a picture, by which another colour or style keeps its shapes and markings."""
@@ -40,13 +59,10 @@ class Workshop:
             return None
         return Hint(self._tools.line_finder.lines(self._images.get(key).resize(size)), self._recipe.shape_scale)
 
-    def _likeness(self, sources: "Sources", mask: Image.Image | None = None) -> Likeness:
+    def _likeness(self, sources: Sources, mask: Image.Image | None = None) -> Likeness:
         images, face = sources
         portrait = self._images.get(face) if face else None
         return Likeness([*map(self._images.get, images)], self._recipe.adapter_scale, portrait, mask)
-
-
-Sources = tuple[tuple[str, ...], str | None]  # pictures of a character, and one of its face
 
 
 def sources(character: Character) -> Sources:

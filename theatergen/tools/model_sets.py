@@ -56,6 +56,8 @@ class Recipe(Settings):
     backdrop: bool = True
     square_backdrops: bool = False  # cropped to the frame, for models that know no other shape
     reuse_takes: bool = True
+    critic: bool = True
+    least_likeness: Annotated[float, Field(ge=-1, le=1)] = 0.4  # of a take to its reference, as a cosine
     auditions: Annotated[int, Field(ge=1, le=16)] = 4  # references tried for a lookalike
 
 

@@ -5,8 +5,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image, ImageCms, ImageOps
-from pillow_heif import register_heif_opener
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from theatergen.errors import InputError
 
@@ -19,6 +18,8 @@ FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP")
 
 def read_photo(photo: Photo) -> Image.Image:
     """Upright, and at most SIDE long. Its location and all other metadata are left behind."""
+    from pillow_heif import register_heif_opener
+
     register_heif_opener()
     try:
         if isinstance(photo, Image.Image):
@@ -27,7 +28,7 @@ def read_photo(photo: Photo) -> Image.Image:
             raise ValueError(f"it has {size / 2**20:.0f} MB, and the limit is {MAX_BYTES // 2**20} MB")
         with warnings.catch_warnings(action="ignore"), Image.open(Path(photo).expanduser(), formats=FORMATS) as image:
             return _plain(_within_limits(image))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         cause = f"it is damaged, or is not one of {', '.join(FORMATS)}"
     except Image.DecompressionBombError:
         cause = f"it has more than the limit of {MAX_PIXELS // 2**20} megapixels"

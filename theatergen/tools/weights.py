@@ -15,7 +15,7 @@ from huggingface_hub import get_cached_repo_tree, model_info, snapshot_download
 from huggingface_hub.errors import CachedRepoTreeNotFoundError, HfHubHTTPError, LocalEntryNotFoundError
 from transformers.utils import logging as transformers_logging
 
-from theatergen.errors import ModelError, TheaterError
+from theatergen.errors import InputError, ModelError, TheaterError
 from theatergen.tools.model_sets import Weights
 
 POCKET_ADVICE = "`--models pocket` runs without them."
@@ -80,8 +80,14 @@ def enough_memory() -> Iterator[None]:
         ) from error
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+def best_device(name: str | None = None) -> torch.device:
+    """The one called `name`, or else the fastest."""
+    if not name:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"Cannot use the device {name!r}: {str(error).splitlines()[0]}") from None
 
 
 def gigabytes(device: torch.device) -> float:

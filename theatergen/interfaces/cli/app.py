@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from theatergen import TheaterError
-from theatergen.interfaces.cli import cast, check, memory, turns
+from theatergen.interfaces.cli import cast, check, evaluation, memory, turns
 from theatergen.interfaces.cli.terminal import warn
 
 INTERRUPTED = 130
@@ -20,7 +20,7 @@ class _Commands(TyperGroup):
             warn(f"Error: {error}")
             raise typer.Exit(1) from None
         except KeyboardInterrupt:
-            warn("Interrupted. The story keeps every turn that had finished.")
+            warn("Interrupted. All that had finished is kept.")
             raise typer.Exit(INTERRUPTED) from None
 
 
@@ -31,9 +31,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (turns.tell, turns.say, turns.chat, check.check):
+for command in (turns.tell, turns.say, turns.chat, turns.retry, check.check):
     app.command()(command)
 for step in (memory.history, memory.undo, memory.redo, memory.goto, memory.stories, memory.export, memory.delete):
     app.command()(step)
 app.command("import")(memory.import_story)
+for study in (evaluation.score, evaluation.dataset):
+    app.command()(study)
 app.add_typer(cast.app, name="cast")

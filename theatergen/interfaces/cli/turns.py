@@ -11,16 +11,20 @@ import typer
 from typer import Argument, Option
 
 from theatergen import InputError, Story, Theater, TheaterError
+from theatergen.book.scenes import Shape
 from theatergen.book.script import read_script
 from theatergen.interfaces.cli.files import Album, read_text
-from theatergen.interfaces.cli.options import AsJson, Device, Home, Llm, Models, PlanOnly, Seed, StoryName
+from theatergen.interfaces.cli.options import AsJson, Device, Home, Llm, Models, PlanOnly, Seed, StoryName, existing
 from theatergen.interfaces.cli.terminal import ProgressBar, show, warn
+
+FrameShape = Annotated[Shape | None, Option(help="Of the frames from now on.", show_default="as it was, or square")]
 
 
 def tell(
     file: Annotated[Path, Argument(help="Text with a turn on each line, or JSON dialogues.")],
     out: Annotated[Path | None, Option(help="Write OUT/<story>/turn<K>.png and a contact sheet.")] = None,
     name: Annotated[str | None, Option("--story", help="Add the script to this story.")] = None,
+    shape: FrameShape = None,
     models: Models = None,
     llm: Llm = None,
     seed: Seed = None,
@@ -42,7 +46,9 @@ def tell(
     for story, lines in stories:
         album = Album(out, story.name) if out and not plan_only else None
         with ProgressBar() as bar:
-            for frame in story.tell(lines, chapter=None if name is None else file.name, on_progress=bar.update):
+            for frame in story.tell(
+                lines, chapter=None if name is None else file.name, shape=shape, on_progress=bar.update
+            ):
                 bar.clear()
                 show(replace(frame, path=album.add(frame)) if album else frame, as_json)
         for sheet in album.write_sheets() if album else []:
@@ -52,6 +58,7 @@ def tell(
 def say(
     text: Annotated[str, Argument(help="What to draw or change.")],
     name: StoryName = "default",
+    shape: FrameShape = None,
     models: Models = None,
     llm: Llm = None,
     seed: Seed = None,
@@ -61,11 +68,12 @@ def say(
     as_json: AsJson = False,
 ) -> None:
     """Play one turn."""
-    _say(Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only).story(name), text, as_json)
+    _say(Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only).story(name), text, shape, as_json)
 
 
 def chat(
     name: StoryName = "default",
+    shape: FrameShape = None,
     models: Models = None,
     llm: Llm = None,
     seed: Seed = None,
@@ -78,16 +86,31 @@ def chat(
     story = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only).story(name)
     for text in _typed():
         try:
-            _say(story, text, as_json)
+            _say(story, text, shape, as_json)
+            shape = None  # so that the talk can change it
         except TheaterError as error:
             if not sys.stdin.isatty():  # later lines were written on the belief that this one worked
                 raise
             warn(f"Error: {error}")
 
 
-def _say(story: Story, text: str, as_json: bool) -> None:
+def retry(
+    who: Annotated[str, Argument(help="A name or a kind.", show_default="the whole frame")] = "",
+    name: StoryName = "default",
+    models: Models = None,
+    home: Home = None,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw the last turn again, or one character of it."""
     with ProgressBar() as bar:
-        frame = story.say(text, on_progress=bar.update)
+        frame = existing(Theater(models, home=home, device=device), name).retry(who, on_progress=bar.update)
+    show(frame, as_json)
+
+
+def _say(story: Story, text: str, shape: Shape | None, as_json: bool) -> None:
+    with ProgressBar() as bar:
+        frame = story.say(text, shape=shape, on_progress=bar.update)
     show(frame, as_json)
 
 

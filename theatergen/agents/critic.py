@@ -1,0 +1,75 @@
+"""The critic: it looks at a frame before the user does."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from theatergen.book.model import Book, Box
+from theatergen.book.phrases import kind, stems
+from theatergen.book.verdict import Fault, Kind
+from theatergen.tools import colours
+from theatergen.tools.inspector import SURE, miscoloured
+from theatergen.tools.toolbox import Toolbox
+
+SAME_COAT = 8  # in CIELAB
+SAME_PIXELS = 18  # levels of colour
+FEWEST_PIXELS = 40  # a character of whom less can be seen is not judged
+MOST_TERMS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a frame was meant to show: its approved takes, laid out. Entries go by their place in the book."""
+
+    book: Book
+    image: Image.Image
+    parts: Mapping[int, Image.Image]
+    spots: Mapping[int, Box]
+    unwanted: list[str]
+
+
+def review(tools: Toolbox, frame: Image.Image, plan: Plan, repainted: tuple[Box, ...]) -> list[Fault]:
+    """The faults in the repainted parts. The rest was judged when it was drawn."""
+    faults = [
+        Fault(kind=failing, subject=entry.prompt, id=entry.id, box=spot)
+        for place, spot in plan.spots.items()
+        if any(map(spot.shared, repainted))
+        and (failing := _judge(tools, frame, plan, place))
+        and (entry := plan.book.characters[place])
+    ]
+    return faults + [
+        fault for fault in _uninvited(tools, frame, plan) if fault.box and any(map(fault.box.shared, repainted))
+    ]
+
+
+def _judge(tools: Toolbox, frame: Image.Image, plan: Plan, place: int) -> Kind | None:
+    """A figure that still matches its take needs no model. One that does not is asked what became of it."""
+    spot, prompt = plan.spots[place], plan.book.characters[place].prompt
+    mask = plan.parts[place].crop(spot.corners).filter(ImageFilter.MinFilter(3))
+    if (solid := np.asarray(mask) > 200).sum() < FEWEST_PIXELS:
+        return None
+    meant, drawn = (image.crop(spot.corners).filter(ImageFilter.BoxBlur(1)) for image in (plan.image, frame))
+    change = np.abs(np.asarray(meant, int) - np.asarray(drawn))[solid].mean()
+    for figure in (meant, drawn):
+        figure.putalpha(mask)
+    same_coat = colours.distance(meant, drawn) < SAME_COAT
+    if same_coat and change < SAME_PIXELS:
+        return None
+    if not any(found.box.overlap(spot) > 0.5 for found in tools.detector.find(frame, prompt)):
+        return "missing"
+    return None if same_coat else "colour" if miscoloured(drawn, prompt) else "identity"
+
+
+def _uninvited(tools: Toolbox, frame: Image.Image, plan: Plan) -> Iterator[Fault]:
+    """Copies outside the boxes, unless the scenery is meant to have some, and whatever was to be kept out."""
+    prompts = {kind(entry.prompt): entry.prompt for entry in plan.book.characters}
+    wanted: list[tuple[Kind, str]] = [
+        ("extra", p) for noun, p in prompts.items() if noun not in stems(plan.book.background)
+    ]
+    wanted += [("excluded", term) for term in plan.unwanted[:MOST_TERMS] if kind(term) not in prompts]
+    for failing, subject in wanted:
+        for found in tools.detector.find(frame, subject):
+            if found.score > SURE and all(found.box.overlap(spot) < 0.5 for spot in plan.spots.values()):
+                yield Fault(kind=failing, subject=subject, box=found.box)

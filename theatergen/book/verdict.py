@@ -1,0 +1,25 @@
+"""What can be wrong with a picture, set against its book."""
+
+from typing import Literal
+
+from theatergen.book.model import Box, Frozen
+
+Kind = Literal["missing", "extra", "cropped", "colour", "identity", "excluded"]
+_WORDS: dict[Kind, str] = {
+    "missing": "{!r} is not in the picture",
+    "extra": "There is one too many of {!r}",
+    "cropped": "{!r} is cut off",
+    "colour": "{!r} has the wrong colour",
+    "identity": "{!r} does not look like itself",
+    "excluded": "The picture shows {!r}, which was to be kept out",
+}
+
+
+class Fault(Frozen):
+    kind: Kind
+    subject: str  # a prompt, or a term of the negative prompt
+    id: int | None = None  # of the character
+    box: Box | None = None  # in the frame's pixels
+
+    def __str__(self) -> str:
+        return f"{_WORDS[self.kind].format(self.subject)}. Try again, or reword it."

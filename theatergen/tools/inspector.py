@@ -1,0 +1,53 @@
+"""Inspect: whether a take shows one whole character, in its colour and like its reference."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+
+from theatergen.book.model import Box
+from theatergen.book.phrases import coat, is_plural
+from theatergen.book.verdict import Kind
+from theatergen.tools import colours
+from theatergen.tools.detect import Detection
+from theatergen.tools.embed import Embedder
+
+SURE = 0.5  # the score from which a second find is a second character
+UNLIKE = 12  # levels of colour, from the backdrop
+
+
+def miscoloured(figure: Image.Image, prompt: str) -> bool:
+    return not all(colours.shows(figure, colour) for colour in coat(prompt) & colours.NAMED)
+
+
+def resemblance(embedder: Embedder, one: Image.Image, other: Image.Image) -> float:
+    return torch.cosine_similarity(embedder.embed(one).float(), embedder.embed(other).float(), dim=0).item()
+
+
+def take_faults(take: Image.Image, prompt: str, found: Sequence[Detection]) -> list[Kind]:
+    """`found` is the detector's answer, which is not empty."""
+    box = found[0].box
+    checks: dict[Kind, bool] = {
+        "extra": not is_plural(prompt) and any(other.score > SURE for other in found[1:]),
+        "cropped": _is_cut_off(take, box),
+        "colour": miscoloured(_foreground(take).crop(box.corners), prompt),
+    }
+    return [kind for kind, failed in checks.items() if failed]
+
+
+def _foreground(take: Image.Image) -> Image.Image:
+    """Transparent wherever it has the colour of its rim."""
+    pixels = np.asarray(take, int)
+    rim = np.concatenate([pixels[[0, -1]].reshape(-1, 3), pixels[:, [0, -1]].reshape(-1, 3)])
+    unlike = np.abs(pixels - np.median(rim, axis=0)).max(-1) > UNLIKE
+    return Image.fromarray(np.dstack([pixels, 255 * unlike]).astype(np.uint8))
+
+
+def _is_cut_off(take: Image.Image, box: Box) -> bool:
+    """A box may graze an edge. A body that is cut off also fills some of that edge."""
+    solid, slack = np.asarray(_foreground(take))[..., 3] > 0, take.width // 100
+    edges = [solid[box.y : box.bottom, 0], solid[0, box.x : box.right]]
+    edges += [solid[box.y : box.bottom, -1], solid[-1, box.x : box.right]]
+    gaps = box.x, box.y, take.width - box.right, take.height - box.bottom
+    return any(gap <= slack and edge.mean() > 0.15 for gap, edge in zip(gaps, edges, strict=True))
