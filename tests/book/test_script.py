@@ -46,3 +46,7 @@ def test_json_has_a_story_for_each_dialogue_with_turns_in_number_order(is_json):
 def test_an_error_says_where_and_why(text, cause):
     with pytest.raises(InputError, match=cause):
         read_script(text, "story", False)
+
+
+def test_no_break_spaces_are_spaces():
+    assert read_script("A\xa0fox\u202f!", "s", False) == read_script("A fox !", "s", False)

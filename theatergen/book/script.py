@@ -38,7 +38,7 @@ def _checked(text: str) -> str:
         raise InputError(f"The turn has {len(text):,} characters, and the limit is {MAX_TEXT:,}.")
     if re.search("[\0\ud800-\udfff]", text):
         raise InputError("The turn is not plain UTF-8 text.")
-    return text.strip()
+    return re.sub("[\xa0\u202f]", " ", text).strip()  # a word processor's no-break spaces
 
 
 def read_script(text: str, name: str, is_json: bool) -> dict[str, list[Line]]:

@@ -36,17 +36,17 @@ def take_faults(take: Image.Image, prompt: str, found: Sequence[Detection]) -> l
     return [kind for kind, failed in checks.items() if failed]
 
 
-def _foreground(take: Image.Image) -> Image.Image:
+def _foreground(take: Image.Image, least: int = UNLIKE) -> Image.Image:
     """Transparent wherever it has the colour of its rim."""
     pixels = np.asarray(take, int)
     rim = np.concatenate([pixels[[0, -1]].reshape(-1, 3), pixels[:, [0, -1]].reshape(-1, 3)])
-    unlike = np.abs(pixels - np.median(rim, axis=0)).max(-1) > UNLIKE
+    unlike = np.abs(pixels - np.median(rim, axis=0)).max(-1) > least
     return Image.fromarray(np.dstack([pixels, 255 * unlike]).astype(np.uint8))
 
 
 def _is_cut_off(take: Image.Image, box: Box) -> bool:
     """A box may graze an edge. A body that is cut off also fills some of that edge."""
-    solid, slack = np.asarray(_foreground(take))[..., 3] > 0, take.width // 100
+    solid, slack = np.asarray(_foreground(take, 3 * UNLIKE))[..., 3] > 0, take.width // 100
     edges = [solid[box.y : box.bottom, 0], solid[0, box.x : box.right]]
     edges += [solid[box.y : box.bottom, -1], solid[-1, box.x : box.right]]
     gaps = box.x, box.y, take.width - box.right, take.height - box.bottom

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from theatergen.book.model import MAX_SIDE
 from theatergen.errors import InputError, explain
@@ -20,7 +20,15 @@ REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 PictureSide = Annotated[int, Field(ge=64, le=MAX_SIDE, multiple_of=32)]
-Template = Annotated[str, Field(pattern=r"^[^{}]*\{\}[^{}]*$")]
+
+
+def _template(text: str) -> str:
+    if not re.fullmatch(r"[^{}]*\{\}[^{}]*", text):
+        raise ValueError("it must hold one {} for the prompt, and no other braces")
+    return text
+
+
+Template = Annotated[str, AfterValidator(_template)]
 
 
 class Settings(BaseModel):
