@@ -41,6 +41,10 @@ def backdrop(rng: Random) -> Labelled:
 
 def pasted(rng: Random, examples: data.Examples, backdrop: Labelled, side: int) -> Labelled:
     pixels, scenery = backdrop
+    if rng.random() < 0.45:  # as the smaller views of a picture show it
+        zoom = rng.randint(side, len(pixels)) / len(pixels) if rng.random() < 0.5 else side / len(pixels)
+        pixels = np.asarray(Image.fromarray(pixels).resize([round(zoom * len(pixels))] * 2, Image.Resampling.BOX))
+        scenery = [(number, [zoom * value for value in corners]) for number, corners in scenery]
     left, top = (rng.randint(0, len(pixels) - side) for _ in "xy")
     picture = Image.fromarray(pixels[top : top + side, left : left + side])
     objects = [(number, list(np.subtract(corners, (left, top) * 2))) for number, corners in scenery]
@@ -76,7 +80,7 @@ def targets(picture: Labelled) -> tuple[Tensor, Tensor]:
 
 
 def main() -> None:
-    run = Run.from_arguments(__doc__, steps=7000)
+    run = Run.from_arguments(__doc__, steps=8400)
     examples, network = data.load(run), DetectorNetwork([list(noun.words) for noun in NOUNS], list(SCENERY))
     backdrops = [backdrop(Random(f"{run.seed} {number}")) for number in range(600)]
 

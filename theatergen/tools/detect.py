@@ -8,14 +8,14 @@ from typing import Protocol
 import torch
 from PIL import Image
 from torch import Tensor
-from torchvision.ops import clip_boxes_to_image, nms
+from torchvision.ops import box_iou, clip_boxes_to_image, nms
 from transformers import GroundingDinoForObjectDetection, GroundingDinoProcessor
 
 from theatergen.book.model import Box
 from theatergen.book.phrases import kind
 
 THRESHOLD = 0.3
-NESTED = 0.8  # a box this far inside a likelier one shows a part of the same thing
+NESTED = 0.6  # a box this far inside a likelier one shows a part of the same thing
 SITTERS = ("man", "woman", "boy", "girl", "baby", "dog", "cat", "horse", "rabbit", "bird")
 
 
@@ -44,7 +44,9 @@ def distinct(corners: Tensor, scores: Tensor, kinds: Sequence[str], image: Image
     usable = ((scores > THRESHOLD) & (corners[:, 2:] - corners[:, :2] >= 2).all(1)).nonzero()[:, 0]
     found: list[Detection] = []
     for index in usable[nms(corners[usable], scores[usable], 0.4)].tolist():
-        x, y, right, bottom = corners[index].int().tolist()
+        # The mean of the boxes that agree is steadier than the likeliest alone.
+        votes = scores[usable] * (box_iou(corners[index, None], corners[usable])[0] > 0.5)
+        x, y, right, bottom = (votes @ corners[usable] / votes.sum()).round().int().tolist()
         box = Box(x, y, right - x, bottom - y)
         if all(box.overlap(other.box) < NESTED for other in found):
             found.append(Detection(box, scores[index].item(), kinds[index]))

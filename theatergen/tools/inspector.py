@@ -29,7 +29,7 @@ def take_faults(take: Image.Image, prompt: str, found: Sequence[Detection]) -> l
     """`found` is the detector's answer, which is not empty."""
     box = found[0].box
     checks: dict[Kind, bool] = {
-        "extra": not is_plural(prompt) and any(other.score > SURE for other in found[1:]),
+        "extra": not is_plural(prompt) and any(o.score > SURE and o.box.overlap(box) < 0.25 for o in found[1:]),
         "cropped": _is_cut_off(take, box),
         "colour": miscoloured(_foreground(take).crop(box.corners), prompt),
     }

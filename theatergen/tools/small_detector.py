@@ -81,7 +81,7 @@ class SmallDetector:
         """Corners [cells, 4] and the odds of each class [cells, classes]."""
         corners, odds = [], []
         # It is trained on takes and frames at half size. The smaller views bring large characters into range.
-        for side in [side for side in VIEWS if side <= max(image.size) * 0.6] or VIEWS[:1]:
+        for side in [side for side in VIEWS if side <= max(image.size)] or VIEWS[:1]:
             view = ImageOps.contain(image, (side, side), Image.Resampling.BOX)
             logits, boxes = self._network(to_tensor(view)[None].to(self._network.device))
             corners.append(boxes[0] * max(image.size) / side)
