@@ -91,3 +91,8 @@ WORDS = "a an dog red hat in with and of , ( running wearing dining table orange
 def test_any_prompt_has_a_look_and_whereabouts(prompt):
     assert bool(look_of(prompt).strip()) == bool(prompt.strip())
     assert len(whereabouts(prompt)) < max(1, len(prompt))
+
+
+@pytest.mark.parametrize("prompt", ["half a melon", "a half of a ripe melon", "half the melon on a plate"])
+def test_half_of_a_thing_is_of_its_kind(prompt):
+    assert kind(prompt) == "melon"

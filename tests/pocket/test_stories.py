@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.cues import cue, enter
 from theatergen import Box, InputError, Progress, Theater
@@ -72,7 +73,10 @@ def test_an_unknown_noun_is_reported_and_the_rest_is_drawn(pocket, tools):
 def test_a_character_that_is_never_found_is_tried_three_times_and_reported(pocket, tools, monkeypatch):
     monkeypatch.setattr(tools.detector, "find", lambda *_: [])
     frame, subjects = drawn(pocket.story("lost"), "a goat")
-    assert subjects.count("a goat") == 3 and "not in the picture" in frame.notes[0]
+    assert subjects.count("a goat") == 3 and "hard to recognise" in frame.notes[0]
+    assert pocket.story("lost").cast[1].reference is None
+    monkeypatch.setattr(tools.painter, "decode", lambda latents: Image.new("RGB", [8 * latents.shape[-1]] * 2))
+    assert "not in the picture" in pocket.story("blank").stage(book("a goat")).notes[0]
 
 
 def test_what_a_retry_drew_is_what_the_story_goes_on_with(pocket, llm, monkeypatch):

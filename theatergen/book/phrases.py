@@ -137,7 +137,7 @@ def _subject(prompt: str) -> list[re.Match[str]]:
     tokens = list(_WORD.finditer(prompt))
     for token, following in zip(tokens, [*(token[0].lower() for token in tokens[1:]), ""], strict=False):
         word, last = token[0].lower(), phrase[-1][0].lower() if phrase else ""
-        if word == "of" and singular(last) in GROUPS:
+        if (word == "of" and singular(last) in GROUPS) or (last == "half" and (word == "of" or word in DETERMINERS)):
             phrase.clear()
         elif word in ("and", ",") and _is_modifier(last) and not _is_break(following):
             if last in _ALSO_NOUNS and not (following in COLOURS or following in _ADJECTIVES):

@@ -4,9 +4,10 @@ from typing import Literal
 
 from theatergen.book.model import Box, Frozen
 
-Kind = Literal["missing", "extra", "cropped", "colour", "identity", "excluded"]
+Kind = Literal["missing", "unclear", "extra", "cropped", "colour", "identity", "excluded"]
 _WORDS: dict[Kind, str] = {
     "missing": "{!r} is not in the picture",
+    "unclear": "{!r} may be hard to recognise",
     "extra": "There is one too many of {!r}",
     "cropped": "{!r} is cut off",
     "colour": "{!r} has the wrong colour",

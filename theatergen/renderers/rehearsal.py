@@ -3,7 +3,6 @@
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
-import torch
 from PIL import Image
 
 from theatergen.book.model import Box, Cast, Character, Reference
@@ -16,7 +15,7 @@ from theatergen.renderers.workshop import Sources, Workshop, sources
 from theatergen.tools.adapter import Likeness
 from theatergen.tools.detect import Detection
 from theatergen.tools.draw import Drawing
-from theatergen.tools.inspector import resemblance, take_faults
+from theatergen.tools.inspector import least_alike, lone_shape, resemblance, take_faults
 
 ATTEMPTS = 3
 MOST_LOOKALIKES = 8
@@ -108,11 +107,8 @@ class Rehearsal(Workshop):
         candidates = [take for take in candidates if not take.faults]
         if len(candidates) < 2:
             return next(iter(candidates), None)
-        theirs, own = (
-            torch.stack([self._tools.embedder.embed(self._images.get(key)).float() for key in keys])
-            for keys in (rivals, [take.image for take in candidates])
-        )
-        return candidates[torch.cosine_similarity(own[:, None], theirs, dim=-1).amax(1).argmin()]
+        theirs, own = ([self._images.get(key) for key in keys] for keys in (rivals, [t.image for t in candidates]))
+        return candidates[least_alike(self._tools.embedder, own, theirs)]
 
     def _perform(self, character: Character, prompt: str) -> Take | None:
         """Equation 2. A reference that already shows what is asked for is its own take."""
@@ -134,11 +130,11 @@ class Rehearsal(Workshop):
         return derive_seed(seed, "again", self._job.attempt) if character.id in self._job.again else seed
 
     def _take(self, call: Call) -> Take | None:
-        """The first take with no fault, or else the one with the fewest. None if nobody is found in any."""
+        """The first take with no fault, or else the one with the fewest. None if all are blank."""
         key = self._key("take", *astuple(call))
         if (kept := self._kept(key)) or call in self._hopeless:
             return kept
-        tries = []
+        tries: list[tuple[Image.Image, Box, int, tuple[Kind, ...]]] = []
         for attempt in range(ATTEMPTS):
             seed = derive_seed(call.seed, attempt) if attempt else call.seed
             image = self._draw_take(replace(call, seed=seed))
@@ -147,10 +143,12 @@ class Rehearsal(Workshop):
                 tries.append((image, found[0].box, seed, faults))
                 if not faults:
                     break
+            elif self._recipe.critic and (shape := lone_shape(image)):
+                tries.append((image, shape, seed, ("unclear",)))
         if not tries:
             self._hopeless.add(call)
             return None
-        image, box, seed, faults = min(tries, key=lambda tried: len(tried[3]))
+        image, box, seed, faults = min(tries, key=lambda tried: ("unclear" in tried[3], len(tried[3])))
         take = Take(self._images.put(image), box, seed, faults)
         for name in (key, self._key("shows", take.image, call.prompt)):
             self._cache.put(name, take.image, box=box, seed=seed, faults=faults)

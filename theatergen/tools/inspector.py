@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from theatergen.book.model import Box
 from theatergen.book.phrases import coat, is_plural
@@ -25,6 +25,15 @@ def resemblance(embedder: Embedder, one: Image.Image, other: Image.Image) -> flo
     return torch.cosine_similarity(embedder.embed(one).float(), embedder.embed(other).float(), dim=0).item()
 
 
+def least_alike(embedder: Embedder, candidates: Sequence[Image.Image], rivals: Sequence[Image.Image]) -> int:
+    """The candidate furthest from its nearest rival. Colour counts too, because it tells two apart at a glance."""
+    own, theirs = (torch.stack([embedder.embed(image).float().cpu() for image in row]) for row in (candidates, rivals))
+    others = [*map(_foreground, rivals)]
+    coats = [[colours.distance(figure, other) for other in others] for figure in map(_foreground, candidates)]
+    apart = (1 - torch.cosine_similarity(own[:, None], theirs, dim=-1)).clamp(min=0).sqrt() * torch.tensor(coats) ** 2
+    return int(apart.amin(1).argmax())
+
+
 def take_faults(take: Image.Image, prompt: str, found: Sequence[Detection]) -> list[Kind]:
     """`found` is the detector's answer, which is not empty."""
     box = found[0].box
@@ -34,6 +43,15 @@ def take_faults(take: Image.Image, prompt: str, found: Sequence[Detection]) -> l
         "colour": miscoloured(_foreground(take).crop(box.corners), prompt),
     }
     return [kind for kind, failed in checks.items() if failed]
+
+
+def lone_shape(take: Image.Image) -> Box | None:
+    """The box of whatever stands alone on a plain backdrop, recognised or not."""
+    solid = _foreground(take).getchannel("A").filter(ImageFilter.MinFilter(3))
+    if not (corners := solid.getbbox()) or not 0.03 < np.asarray(solid).mean() / 255 < 0.7:
+        return None
+    x, y, right, bottom = corners
+    return None if (right - x, bottom - y) == take.size else Box(x, y, right - x, bottom - y)
 
 
 def _foreground(take: Image.Image, least: int = UNLIKE) -> Image.Image:
