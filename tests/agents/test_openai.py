@@ -67,6 +67,7 @@ def way(request):
     [
         ({"tools": call(CUES)}, ["tools", "tools"]),
         ({"tools": failure(400, "no tools"), "schema": answer(CUES)}, ["tools", "schema", "schema"]),
+        ({"tools": answer("A dog is a dog is a", "length"), "schema": answer(CUES)}, ["tools", "schema", "schema"]),
         ({"tools": answer("Sure, a dog!"), "schema": answer(CUES)}, ["tools", "schema", "schema"]),
         (
             {"tools": failure(400, "no"), "schema": failure(422, "no"), "text": answer(f"```json\n{CUES}\n```")},

@@ -17,6 +17,7 @@ from theatergen.errors import LLMError
 
 TIMEOUT = 120  # seconds
 MOST_TOKENS = 4096
+_TOO_LONG = ("length", "max_tokens")
 
 Way = Runnable[Any, Any]
 
@@ -55,14 +56,14 @@ class ChatScreenwriter:
                     continue
                 raise
             try:
-                draft = read_reply(_text(answer))
+                draft = _read(answer)
             except InvalidReplyError:
                 if _is_prose(answer):  # the server took the tool or the schema, and ignored it
                     continue
                 raise
             self._ways = ways[number:]
             return draft
-        draft = read_reply(_text(self._ask(ways[-1], chat)))
+        draft = _read(self._ask(ways[-1], chat))
         self._ways = ways[-1:]
         return draft
 
@@ -74,11 +75,8 @@ class ChatScreenwriter:
         except Exception as error:  # each provider raises its own kinds
             raise LLMError(self._failure(error)) from error
         answer: AIMessage = output["raw"] if isinstance(output, dict) else output
-        ending = answer.response_metadata.get("finish_reason") or answer.response_metadata.get("stop_reason")
-        if (refusal := answer.additional_kwargs.get("refusal")) or ending in ("content_filter", "refusal"):
+        if (refusal := answer.additional_kwargs.get("refusal")) or _ending(answer) in ("content_filter", "refusal"):
             raise LLMError(f"The language model refused: {refusal or 'its content filter stopped the reply.'}")
-        if ending in ("length", "max_tokens"):
-            raise InvalidReplyError(_text(answer), CUT_OFF)
         return answer
 
     def _failure(self, error: Exception) -> str:
@@ -108,8 +106,20 @@ def _unsupported(error: BaseException | None) -> bool:
     return not isinstance(error, ContextOverflowError) and (refused or named)
 
 
+def _ending(answer: AIMessage) -> str | None:
+    return answer.response_metadata.get("finish_reason") or answer.response_metadata.get("stop_reason")
+
+
+def _read(answer: AIMessage) -> Draft:
+    if _ending(answer) in _TOO_LONG:
+        raise InvalidReplyError(_text(answer), CUT_OFF)
+    return read_reply(_text(answer))
+
+
 def _is_prose(answer: AIMessage) -> bool:
-    return not (answer.tool_calls or answer.invalid_tool_calls or '"cues"' in answer.text)
+    # A model that was cut off while it thought may have been about to call the tool.
+    thinking = _ending(answer) in _TOO_LONG and (not answer.text or "<think>" in answer.text)
+    return not (thinking or answer.tool_calls or answer.invalid_tool_calls or '"cues"' in answer.text)
 
 
 def _text(answer: AIMessage) -> str:
