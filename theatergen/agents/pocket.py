@@ -9,7 +9,7 @@ from peft import PeftConfig, PeftModel
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from theatergen.agents.grammar import Constraint, matching, sentencepiece_tokens
-from theatergen.agents.notation import pattern, read_cues, write_stage
+from theatergen.agents.notation import pattern, read_cues, slips, spell_out, write_stage
 from theatergen.agents.screenwriter import Brief, Draft, InvalidReplyError
 from theatergen.errors import BookError, InputError
 from theatergen.tools.model_sets import Weights
@@ -40,14 +40,19 @@ class PocketScreenwriter:
             raise InputError(f"The pocket Screenwriter reads {LONGEST:,} characters, not {len(text):,}. {LARGER}")
         if sum(map(str.isascii, text)) < len(text) / 2:
             raise InputError(f"The pocket Screenwriter reads only English. {LARGER}")
-        # It cannot read a complaint, so after a rejection it offers its next likeliest answer.
-        rejected = {rejection.reply for rejection in brief.rejected}
-        replies = self._generate(brief, text, BEAMS if rejected else 1)
-        reply = next((reply for reply in replies if reply not in rejected), replies[0])
+        reply = self._choose(brief, text)
         try:
-            return Draft(reply=reply, plan=read_cues(reply))
+            return Draft(reply=reply, plan=read_cues(spell_out(reply, brief.stage)))
         except BookError as error:
             raise InvalidReplyError(reply, f"{error}.") from None
+
+    def _choose(self, brief: Brief, text: str) -> str:
+        """The likeliest answer that makes sense. It cannot read a complaint, so a rejected one only goes last."""
+        rejected = {rejection.reply for rejection in brief.rejected}
+        if not rejected and not slips(reply := self._generate(brief, text, 1)[0], brief.stage, text):
+            return reply
+        replies = self._generate(brief, text, BEAMS)
+        return min(replies, key=lambda reply: (reply in rejected, slips(reply, brief.stage, text)))
 
     def _generate(self, brief: Brief, text: str, beams: int) -> list[str]:
         constraint = Constraint(self._tokens, matching(pattern(brief.stage)))

@@ -1,4 +1,10 @@
-"""Fill the templates of wordings.toml."""
+"""Fill the model-labelled templates in wordings/.
+
+They come in three voices: `order` (a command, which "could you" may precede), `chat` and `told`.
+[this|that] picks one, <part> picks from [parts], and {slot} is filled by the request.
+A character is {a} in full, or perhaps a pronoun as {a:s} (subject), {a:o} (object) or {a:p} (possessive).
+{k} is a bystander, who gets no cue, and {seer} the same as a subject. {also} is a clause about one, with its cue.
+"""
 
 import re
 import tomllib
@@ -10,9 +16,13 @@ from training.talk.words import Someone, choose
 
 Request = tuple[str, list[str]]
 
-WORDINGS = tomllib.loads(Path(__file__).with_name("wordings.toml").read_text(encoding="utf-8"))
+WORDINGS = {
+    name: table
+    for path in sorted(Path(__file__).with_name("wordings").glob("*.toml"))
+    for name, table in tomllib.loads(path.read_text(encoding="utf-8")).items()
+}
 _SLOT = re.compile(r"\{(\w+)(?::(\w+))?}")
-_PLURAL = "\0"
+PLURAL = "\0"
 _PLURAL_VERBS = {"is": "are", "was": "were", "has": "have", "goes": "go", "doesn't": "don't", "isn't": "aren't"}
 
 
@@ -37,29 +47,29 @@ def word(s: Situation, key: str, /, *cues: str, **slots: object) -> Request:
     def fill(match: re.Match[str]) -> str:
         value, form = slots[match[1]], match[2] or ""
         if isinstance(value, Someone):
-            return s.mention(value, form) + _PLURAL * (value.count > 1 and form in ("", "s"))
+            return s.mention(value, form) + PLURAL * (value.count > 1 and form in ("", "s"))
         if callable(value):
             value, more = value(form)
             found.extend(more)
         return str(value)
 
-    text = re.sub(_PLURAL + r"( +[\w']+)?", _agree, _SLOT.sub(fill, template))
+    text = re.sub(PLURAL + r"( +[\w']+)?", _agree, _SLOT.sub(fill, template))
     return " ".join(text.split()), sorted(found, key=lambda cue: cue.startswith("put "))
 
 
 def _expand(rng: Random, template: str) -> str:
-    return choose(rng, re.sub(r"<(\w+)>", lambda m: rng.choice(WORDINGS["parts"][m[1]]), template))
+    return choose(rng, re.sub(r"<(\w+)>", lambda m: _expand(rng, rng.choice(WORDINGS["parts"][m[1]])), template))
 
 
 def _agree(match: re.Match[str]) -> str:
     verb = (match[1] or "").strip()
     plain = re.sub(r"(?<=..[^su'])s$", "", re.sub(r"(?<=[cs]h)es$", "", re.sub(r"(?<=..)ies$", "y", verb)))
-    return f" {_PLURAL_VERBS.get(verb, verb if verb == 'towards' else plain)}" if verb else ""
+    return f" {_PLURAL_VERBS.get(verb, verb if verb in ('towards', 'this', 'his', 'its') else plain)}" if verb else ""
 
 
 def verb(rng: Random, pose: str = "") -> tuple[str, dict[str, str]]:
     """The word for an action cue, and the forms of a verb that means it."""
-    pose = pose or rng.choices(["sleeping", "running", "jumping", "standing", "other"], [3, 3, 3, 1.5, 5])[0]
+    pose = pose or rng.choices(["sleeping", "running", "jumping", "standing", "other"], [3, 3, 3, 1.3, 3.5])[0]
     do, did, ing, *rest = rng.choice(WORDINGS["verbs"][pose]).split()
     does = re.sub(r"(?<=[^aeiou])y$", "ie", do) + ("es" if do.endswith(("o", "ch", "sh")) else "s")
     forms = {"do": do, "does": does, "did": did, "ing": ing}

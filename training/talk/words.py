@@ -4,27 +4,46 @@ import re
 from dataclasses import dataclass
 from random import Random
 
-from training.world.vocabulary import COLOURS, NOUNS, SETTINGS, Noun
+from training.world.vocabulary import COLOURS, NOUNS, SETTINGS, Family, Noun
 
 # Nouns that the pocket set cannot draw teach the model to copy whatever it is given.
-_OTHERS = {
-    "animal": "wolf giraffe otter badger squirrel camel whale unicorn swan llama raccoon hamster bee",
-    "person": "wizard knight pirate chef astronaut princess farmer witch clown sailor",
-    "made": "lamp table guitar candle sword bench bottle vase truck drum basket mirror sofa box fork",
+_OTHERS: dict[Family, str] = {
+    "animal": """wolf giraffe otter badger squirrel camel whale unicorn swan llama raccoon hamster bee dolphin/porpoise
+        donkey/mule gorilla/ape hippo/hippopotamus rhino goose/gosling seagull/gull crow/raven koala moose
+        butterfly beetle/bug octopus shark leopard flamingo peacock seal dinosaur/dino pigeon/dove spider ghost
+        polar_bear guinea_pig sea_turtle""",
+    "person": """wizard/sorcerer/magician knight pirate chef/cook astronaut princess farmer witch clown sailor king
+        queen doctor teacher fisherman dancer detective explorer baker fairy""",
+    "made": """lamp table guitar candle sword bench bottle vase truck/lorry drum basket mirror sofa/couch box/crate fork
+        lantern rocket/spaceship plane/airplane/jet train bus tractor piano violin ladder barrel stool desk flag map
+        pillow/cushion plate/dish jar television/TV motorbike/motorcycle snowman pumpkin carrot mushroom/toadstool
+        cookie/biscuit pizza sandwich doughnut/donut cactus rock/boulder/stone bone hammer whisk toaster wheelbarrow
+        fire_hydrant traffic_cone treasure_chest coffee_table street_sign paper_plane bookshelf/bookcase fence gate""",
 }
 ALL_NOUNS = [
     *NOUNS,
-    *(Noun(name, "", family, ()) for family, row in _OTHERS.items() for name in row.split()),  # type: ignore[arg-type]
+    *(
+        Noun(name, "", family, tuple(synonyms))
+        for family, row in _OTHERS.items()
+        for name, *synonyms in (entry.replace("_", " ").split("/") for entry in row.split())
+    ),
 ]
 LIVELY = [noun for noun in ALL_NOUNS if noun.family in ("animal", "person") or noun.name in ("robot",)]
+THINGS = [noun for noun in ALL_NOUNS if noun not in LIVELY]
 _SMALL = """mouse frog snail crab sparrow hedgehog lizard fish bat bee hamster cup book pen glasses phone key
-    watch shoe hat camera clock scissors bowl spoon envelope ball flower candle bottle fork teapot""".split()
-_LARGE = "elephant horse cow dragon tree house tent car boat bed giraffe whale camel truck sofa".split()
+    watch shoe hat camera clock scissors bowl spoon envelope ball flower candle bottle fork teapot
+    butterfly beetle spider carrot mushroom cookie doughnut bone jar""".split()
+_LARGE = """elephant horse cow dragon tree house tent car boat bed giraffe whale camel truck sofa hippo rhino dinosaur
+    plane train bus tractor piano""".split()
 _KINDS = {
-    "bird": "chicken duck turkey penguin parrot sparrow eagle owl swan",
+    "bird": "chicken duck turkey penguin parrot sparrow eagle owl swan goose seagull crow flamingo peacock pigeon",
     "fruit": "apple banana orange pear strawberry watermelon cherry peach pineapple lemon",
     "reptile": "lizard snake turtle crocodile",
-    "vehicle": "car bicycle truck boat",
+    "vehicle": "car bicycle truck boat bus tractor motorbike",
+    "insect": "bee butterfly beetle",
+    "instrument": "guitar drum piano violin",
+    "device": "phone laptop camera",
+    "pet": "dog cat hamster",
     "big cat": "lion tiger",
     "machine": "robot laptop",
     "beast": "dragon bear lion wolf",
@@ -32,10 +51,12 @@ _KINDS = {
     "child": "boy girl baby",
 }
 _PLURALS = {"mouse": "mice", "man": "men", "woman": "women", "child": "children", "wolf": "wolves", "ox": "oxen"}
-_PLURALS |= {"calf": "calves", "scarf": "scarves", "person": "people", "gentleman": "gentlemen"}
+_PLURALS |= {"calf": "calves", "scarf": "scarves", "goose": "geese", "person": "people", "gentleman": "gentlemen"}
 NAMES = """Max Luna Bella Rex Milo Pip Olive Hazel Gus Mochi Ziggy Nora Theo Biscuit Pepper Otto Ivy Sam Finn
     Clementine Waffles Bruno Daisy Kiko Jasper Mabel Oscar Poppy Tom Winnie Yuki Archie Coco Dot Hugo Mia
-    Sprocket Nibbles Rosa Ember Boris Tilly Felix Greta Bolt Marmalade Ada Henry Juniper Leo""".split()
+    Sprocket Nibbles Rosa Ember Boris Tilly Felix Greta Bolt Marmalade Ada Henry Juniper Leo
+    Amara Kenji Priya Diego Ingrid Tariq Mei Noah Zara Elsie Barnaby Pickles Shadow Maple Rusty Clover Peanut Duke
+    Willow Ollie Fern Sunny Bramble Nugget Smokey Hank Dolly Chester Beatrix Socks Ziva Kofi Anya Ravi Echo""".split()
 TRAITS = """little small tiny big fluffy old young shy brave curious happy grumpy friendly proud gentle playful
     clever cute wise hungry fierce cheerful lonely chubby tall majestic timid elegant scruffy""".split()
 QUALITIES = "little small big old shiny new lovely huge fancy tiny round wooden plain battered".split()
@@ -48,6 +69,7 @@ PLACES = (
 PLACES = [p for p in PLACES if p not in ("plain", "empty", "snowy", "midnight", "night", "space", "dusk", "sunset")]
 PLACES += ["city street", "living room", "snowy field", "pine forest", "mountain valley"]
 PLACES += "orchard museum clearing courtyard office zoo rooftop hilltop workshop campsite".split()
+PLACES += "mountains desert ocean snow kitchen library farm beach park forest playground savanna marsh cafe".split()
 # What is being done: as a participle, a third person, a past and an order.
 VERBS = [
     row.strip().split("/")
@@ -106,10 +128,10 @@ class Someone:
 
     @classmethod
     def random(cls, rng: Random, noun: Noun | None = None) -> "Someone":
-        noun = noun or rng.choice(LIVELY if rng.random() < 0.55 else ALL_NOUNS)
-        word = noun.name if rng.random() < 0.75 else rng.choice(noun.words)
-        colour = rng.choice(list(COLOURS)) if rng.random() < 0.33 and noun.family != "person" else ""
-        trait = rng.choice(TRAITS if noun in LIVELY else QUALITIES) if rng.random() < 0.2 else ""
+        noun = noun or rng.choice(rng.choices([LIVELY, ALL_NOUNS, NOUNS], [3, 2, 5])[0])
+        word = noun.name if rng.random() < 0.78 else rng.choice(noun.words)
+        colour = rng.choice(list(COLOURS)) if rng.random() < 0.28 and noun.family != "person" else ""
+        trait = rng.choice(TRAITS if noun in LIVELY else QUALITIES) if rng.random() < 0.13 else ""
         return cls(noun, word, colour, trait)
 
     @property
@@ -134,7 +156,8 @@ class Someone:
     @property
     def other_words(self) -> list[str]:
         general = [word for word, members in _KINDS.items() if self.noun.name in members.split()]
-        return [*self.noun.words[:4], *general, *general, *["animal"] * (self.noun.family == "animal")]
+        vague = ["animal", "creature"] if self.noun.family == "animal" else []
+        return [*self.noun.words[:3], *self.noun.words, *general, *general, *vague]
 
     @property
     def little(self) -> bool:
@@ -145,5 +168,6 @@ class Someone:
     def genders(self) -> str:
         if self.noun.family != "person":
             return "it he she" if self.lively else "it"
-        female = self.noun.name in ("girl", "woman", "old woman", "princess", "witch")
-        return "she" if female else "he" if self.noun.name in ("boy", "man", "old man") else "he she"
+        female = self.noun.name in ("girl", "woman", "old woman", "princess", "witch", "queen", "fairy")
+        male = self.noun.name in ("boy", "man", "old man", "king", "wizard", "fisherman")
+        return "she" if female else "he" if male else "he she"
