@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from theatergen.book.phrases import changes_look, kind, look_of, singular, whereabouts
+from theatergen.book.phrases import changes_look, coat, kind, look_of, singular, whereabouts
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
@@ -96,3 +96,8 @@ def test_any_prompt_has_a_look_and_whereabouts(prompt):
 @pytest.mark.parametrize("prompt", ["half a melon", "a half of a ripe melon", "half the melon on a plate"])
 def test_half_of_a_thing_is_of_its_kind(prompt):
     assert kind(prompt) == "melon"
+
+
+@pytest.mark.parametrize(("prompt", "colours"), [("a gray cat in a red hat", {"grey"}), ("a red fox", set())])
+def test_a_coat_is_the_subject_s_own_colour(prompt, colours):
+    assert coat(prompt) == colours

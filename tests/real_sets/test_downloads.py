@@ -36,10 +36,10 @@ def unwanted(cache):
 def test_no_duplicate_is_downloaded(family, downloads, published):
     assert unwanted(published)
     assert unwanted(downloads[family]) == []
-    # The set has a VAE of its own, and the other family's adapter is of no use.
+    # The set has a VAE of its own, and the other family's adapters are of no use.
     names = files_in(downloads[family])
     assert not [name for name in names if "/vae/" in name and name.endswith(".safetensors")]
-    assert len([name for name in names if "ip-adapter" in name]) == 1
+    assert [family in name.rpartition("/")[2] for name in names if "ip-adapter" in name] == [True, True]  # body, face
 
 
 def test_a_users_repos_are_downloaded_without_their_duplicates(family, online, stock_pictures, tmp_path):

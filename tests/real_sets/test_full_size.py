@@ -42,7 +42,7 @@ def full_size(tmp_path):
 
 def test_a_full_size_sd15_turn(full_size, tmp_path):
     models = tmp_path / "models.toml"
-    models.write_text('extends = "sd15"\ntakes.steps = 2\nframes.steps = 2\n')
+    models.write_text('extends = "sd15"\ntakes.steps = 2\nframes.steps = 2\nrecipe.critic = false\n')
     story = Theater(models=models, home=tmp_path / "home").story("woods")
     story.stage(FIRST)
     (frame,) = story.history()

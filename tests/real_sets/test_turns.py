@@ -24,8 +24,8 @@ def library_log(caplog, monkeypatch):
     return caplog
 
 
-def new_story(folder, models):
-    return Theater(models=small_set(folder, models), home=folder / "home", device="cpu").story("woods")
+def new_story(folder, models, more=""):
+    return Theater(models=small_set(folder, models, more), home=folder / "home", device="cpu").story("woods")
 
 
 def snapshot_of(story):
@@ -34,7 +34,7 @@ def snapshot_of(story):
 
 @pytest.mark.parametrize("twin", ["", "-paper"])
 def test_two_turns_are_drawn(family, twin, offline, tmp_path, library_log):
-    story = new_story(tmp_path, family + twin)
+    story = new_story(tmp_path, family + twin, "recipe.critic = false")  # it would object to noise
     first = story.stage(FIRST)
     fox = story.cast[1].reference
     # Wide, and with a latent height that the UNet cannot halve evenly.
@@ -47,6 +47,11 @@ def test_two_turns_are_drawn(family, twin, offline, tmp_path, library_log):
     assert difference(Image.open(fox), Image.open(story.cast[2].reference)) > 0
     assert len(story.history()) == 2
     assert offline.requests == library_log.messages == []
+
+
+def test_the_critic_objects_to_noise(family, offline, tmp_path):
+    story = new_story(tmp_path, family)
+    assert story.stage(FIRST).faults and story.cast[1].reference is None
 
 
 def test_a_flagged_picture_is_an_error_and_is_not_kept(family, offline, tmp_path, monkeypatch, library_log):

@@ -82,6 +82,7 @@ _ADVERBS = _set("high fast up down away back home still tall off out about ahead
 _TRANSITIVE = _set("wearing holding eating drinking playing carrying riding reading chasing making having")
 _PLACES = _set("in on at near under above below behind beside between by inside outside among across through along")
 _NOUN_IN_ED_OR_LY = re.compile(r"(eed|fly)$|^(shed|sled|moped|flowerbed|lily|jelly|belly|family|holly|lolly)$")
+_SPECIES = re.compile(r"(?i)\b(red (fox|panda|squirrel|deer|kangaroo)|blue (whale|jay|heron)|white (rhino|shark))")
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|[,;(]")
 
 
@@ -244,7 +245,9 @@ def changes_look(look: str, prompt: str) -> bool:
 
 
 def coat(prompt: str) -> set[str]:
-    """The colours of the subject itself, and not of its hat."""
+    """The colours of the subject itself, and not of its hat. A red fox is a species, and is not red."""
+    if _SPECIES.search(prompt):
+        return set()
     return traits(" ".join(word[0] for word in _subject(prompt))) & COLOURS
 
 
