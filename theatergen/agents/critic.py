@@ -8,6 +8,7 @@ from PIL import Image, ImageFilter
 
 from theatergen.book.model import Book, Box
 from theatergen.book.phrases import kind, stems
+from theatergen.book.scenes import MOST_TERMS
 from theatergen.book.verdict import Fault, Kind
 from theatergen.tools import colours
 from theatergen.tools.inspector import SURE, miscoloured
@@ -16,7 +17,6 @@ from theatergen.tools.toolbox import Toolbox
 SAME_COAT = 8  # in CIELAB
 SAME_PIXELS = 18  # levels of colour
 FEWEST_PIXELS = 40  # a character of whom less can be seen is not judged
-MOST_TERMS = 8
 
 
 @dataclass(frozen=True)

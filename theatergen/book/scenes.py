@@ -11,6 +11,7 @@ from theatergen.errors import BookError
 
 Shape = Literal["square", "landscape", "portrait"]
 SHAPES = {"square": (512, 512), "landscape": (768, 512), "portrait": (512, 768)}
+MOST_TERMS = 8  # of a negative prompt, looked for in one turn
 _DEFINITE = ("the", "that", "our", "their")
 # Leaving one of these out asks for another picture of a place, and leaving out "quiet" does not.
 _CONDITIONS = frozenset(

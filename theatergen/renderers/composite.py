@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from theatergen.book.model import Book, Box, Entry
 from theatergen.renderers.reach import NEAR
+from theatergen.tools import colours
 
 SPECK = 0.02  # of the largest piece of a mask
 FLAT = 14  # levels of colour
@@ -27,7 +28,7 @@ class Composite:
 def cut_out(take: Image.Image, mask: Image.Image, box: Box) -> Image.Image:
     """The character alone, cropped, with a soft edge that holds none of the take's backdrop."""
     pixels, solid = np.asarray(take), np.asarray(mask) > 127
-    rim = np.concatenate([pixels[[0, -1]].reshape(-1, 3), pixels[:, [0, -1]].reshape(-1, 3)])
+    rim = colours.rim(take)
     backdrop = np.median(rim, axis=0)
     if np.median(np.abs(rim - backdrop)) < 3:
         # On a flat backdrop, colour shows the gaps and the exact edge, which a coarse mask misses.

@@ -7,14 +7,13 @@ from PIL import Image, ImageOps
 from skimage.restoration import inpaint_biharmonic
 
 from theatergen.book.model import Box
-from theatergen.book.scenes import excluded, unwanted
+from theatergen.book.scenes import MOST_TERMS, excluded, unwanted
 from theatergen.memory.cache import derive_seed, digest
 from theatergen.renderers.reach import HALO, NEAR, around, covering
 from theatergen.renderers.workshop import Workshop
 from theatergen.tools.draw import Drawing, Guide
 
 MOST_ERASED = 0.4  # of the frame; a larger find is the scene itself
-MOST_TERMS = 8  # looked for in one turn
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,12 @@ def distance(one: Image.Image, other: Image.Image) -> float:
     return float(np.linalg.norm(_lab(one).mean(0) - _lab(other).mean(0)))
 
 
+def rim(image: Image.Image) -> NDArray[np.uint8]:
+    """The outermost pixels, [n, 3]. In a take they are its backdrop."""
+    pixels = np.asarray(image)
+    return np.concatenate([pixels[[0, -1]].reshape(-1, 3), pixels[:, [0, -1]].reshape(-1, 3)])
+
+
 def _names(image: Image.Image) -> NDArray[np.str_]:
     return np.asarray(_NAMES[np.square(_lab(image)[:, None] - _VALUES).sum(-1).argmin(1)])
 

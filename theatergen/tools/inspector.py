@@ -57,8 +57,7 @@ def lone_shape(take: Image.Image) -> Box | None:
 def _foreground(take: Image.Image, least: int = UNLIKE) -> Image.Image:
     """Transparent wherever it has the colour of its rim."""
     pixels = np.asarray(take, int)
-    rim = np.concatenate([pixels[[0, -1]].reshape(-1, 3), pixels[:, [0, -1]].reshape(-1, 3)])
-    unlike = np.abs(pixels - np.median(rim, axis=0)).max(-1) > least
+    unlike = np.abs(pixels - np.median(colours.rim(take), axis=0)).max(-1) > least
     return Image.fromarray(np.dstack([pixels, 255 * unlike]).astype(np.uint8))
 
 
