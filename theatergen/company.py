@@ -7,6 +7,11 @@ from typing import TYPE_CHECKING
 from theatergen.agents.choice import check_llm, llm_name, screenwriter_for, writer_for
 from theatergen.agents.playwright import Writer
 from theatergen.agents.screenwriter import Screenwriter
+from theatergen.graphs.extensions import Extensions
+from theatergen.graphs.state import Crew
+from theatergen.memory.cache import Cache
+from theatergen.memory.ledger import Ledger
+from theatergen.memory.store import Store
 from theatergen.tools.model_sets import ModelSet, default_set, model_set
 
 if TYPE_CHECKING:
@@ -17,7 +22,9 @@ if TYPE_CHECKING:
 
 
 class Company:
-    def __init__(self, models: str | Path | None, llm: "str | BaseChatModel | None", device: str | None) -> None:
+    def __init__(
+        self, models: str | Path | None, llm: "str | BaseChatModel | None", device: str | None, ray: str | None = None
+    ) -> None:
         check_llm(llm)
         self._models = None if models is None else model_set(models)
         self.llm = (self._models or model_set("sd15")).llm if llm is None else llm
@@ -25,6 +32,12 @@ class Company:
         self._writer: Screenwriter | None = None
         self._toolbox: Toolbox | None = None
         self._loading = threading.RLock()
+
+    def crew(self, store: Store, ledger: Ledger, cache: Cache, extensions: Extensions, plan_only: bool) -> Crew:
+        return Crew(ledger, cache, self.screenwriter, None if plan_only else self.tools, lambda _: None, extensions)
+
+    def close(self) -> None:
+        pass
 
     def screenwriter(self) -> Screenwriter:
         with self._loading:

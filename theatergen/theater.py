@@ -14,7 +14,6 @@ from theatergen.company import Company
 from theatergen.errors import InputError
 from theatergen.frame import Frame
 from theatergen.graphs.extensions import Critic, Extensions, Validator
-from theatergen.graphs.state import Crew
 from theatergen.jobs import JobHandle, JobQueue, StoryJobs
 from theatergen.memory.cache import Cache
 from theatergen.memory.ledger import Ledger
@@ -53,8 +52,11 @@ class Theater:
         validators: Sequence[Validator] = (),
         critics: Sequence[Critic] = (),
         renderer: Renderer | None = None,
+        ledger: str | None = None,
+        images: str | None = None,
+        ray: str | None = None,
     ) -> None:
-        self._company = Company(models, llm, device)
+        self._company = Company(models, llm, device, ray)
         if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**63):
             raise InputError(f"A seed is a whole number from 0 to 2**63 - 1, not {seed!r}.")
         if most_waiting < 1:
@@ -66,7 +68,7 @@ class Theater:
             Path(home or os.environ.get("THEATERGEN_HOME") or user_data_path("theatergen")).expanduser().resolve()
         )
         self._cache_bytes = _cache_bytes(cache_mb)
-        self._store = Store(self.home)
+        self._store = Store(self.home, ledger, images)
         self._queue = JobQueue(most_waiting)
 
     def owned_by(self, owner: str) -> Self:
@@ -77,9 +79,8 @@ class Theater:
 
     def story(self, name: str) -> Story:
         """Open a story, or a new one. A name is text, never a path."""
-        tools = None if self.plan_only else self.tools
         ledger = Ledger(self._store, self.owner, _checked(name))
-        crew = Crew(ledger, self._cache, self._company.screenwriter, tools, lambda _: None, self._extensions)
+        crew = self._company.crew(self._store, ledger, self._cache, self._extensions, self.plan_only)
         return Story(name, crew, self._seed, self._company, StoryJobs(self._queue, self.owner, name))
 
     def stories(self) -> list[str]:
@@ -127,6 +128,7 @@ class Theater:
     def close(self) -> None:
         """Cancel every owner's unfinished jobs, which would otherwise hold the process open."""
         self._queue.cancel_all()
+        self._company.close()
 
     @property
     def _cache(self) -> Cache:

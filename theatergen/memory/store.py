@@ -14,7 +14,7 @@ from theatergen.memory.schema import jobs, leases, uses
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, ledger: str | None = None, images: str | None = None) -> None:
         self.database = Database(home / "ledger.sqlite")
         self.images = ImageStore(home / "images")
         self.locks = Locks(home)

@@ -28,6 +28,7 @@ COMMANDS = {
     "export": ("memory:export", "Write a story to a file."),
     "import": ("memory:import_story", "Restore a story from an archive."),
     "delete": ("memory:delete", "Remove a story for good."),
+    "migrate": ("migrate:migrate", "Copy a home into PostgreSQL and an image store, and verify it."),
     "models": ("models:models", "List the model sets, and which fit this machine."),
     "check": ("check:check", "Read and repair a book."),
     "score": ("evaluation:score", "Score any system's pictures of a script."),
