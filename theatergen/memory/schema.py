@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Float,
     ForeignKey,
@@ -11,19 +12,20 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
-    Text,
     UniqueConstraint,
 )
 
-REVISION = "0002"
+from theatergen.memory.text import Words
+
+REVISION = "0003"
 metadata = MetaData()
 
 stories = Table(
     "stories",
     metadata,
     Column("id", String(32), primary_key=True),
-    Column("owner", Text, nullable=False),
-    Column("name", Text, nullable=False),
+    Column("owner", Words, nullable=False),
+    Column("name", Words, nullable=False),
     Column("seed", BigInteger, nullable=False),
     Column("head", String(32)),
     Column("tip", String(32)),  # the turn that redo leads towards
@@ -39,7 +41,7 @@ turns = Table(
     Column("parent", ForeignKey("turns.id")),
     Column("number", Integer, nullable=False),
     Column("token", String(32), nullable=False, unique=True),
-    Column("text", Text, nullable=False),
+    Column("text", Words, nullable=False),
     Column("book", JSON, nullable=False),
     Column("cast_pages", JSON, nullable=False),
     Column("focus", JSON, nullable=False),
@@ -49,6 +51,7 @@ turns = Table(
     Column("created", Float, nullable=False),
     Column("page", JSON),
     Index("turns_by_parent", "story", "parent"),
+    Index("turns_by_child", "parent"),
 )
 
 cast_pages = Table(
@@ -63,25 +66,26 @@ cast_pages = Table(
 jobs = Table(
     "jobs",
     metadata,
-    Column("owner", Text, primary_key=True),
-    Column("story_name", Text, primary_key=True),
+    Column("owner", Words, primary_key=True),
+    Column("story_name", Words, primary_key=True),
     Column("key", String(64), primary_key=True),
     Column("status", String(16), nullable=False),
-    Column("progress", Text, nullable=False),
+    Column("progress", Words, nullable=False),
     Column("turn", ForeignKey("turns.id")),
-    Column("reply", Text),
+    Column("reply", Words),
     Column("updated", Float, nullable=False),
+    Index("jobs_by_turn", "turn"),
 )
 
 drawings = Table(
     "drawings",
     metadata,
-    Column("owner", Text, primary_key=True),
+    Column("owner", Words, primary_key=True),
     Column("key", String(64), primary_key=True),
     Column("id", String(32), nullable=False),  # as a holder of its picture
     Column("value", JSON, nullable=False),
     Column("bytes", BigInteger, nullable=False),
-    Column("story_name", Text),  # the last to use it
+    Column("story_name", Words),  # the last to use it
     Column("used", Float, nullable=False),
     Index("drawings_by_age", "owner", "used"),
     Index("drawings_by_story", "owner", "story_name"),
@@ -90,7 +94,7 @@ drawings = Table(
 cache_sizes = Table(
     "cache_sizes",
     metadata,
-    Column("owner", Text, primary_key=True),
+    Column("owner", Words, primary_key=True),
     Column("bytes", BigInteger, nullable=False),
 )
 
@@ -107,8 +111,51 @@ leases = Table(
     "leases",
     metadata,
     Column("id", String(32), primary_key=True),
-    Column("owner", Text),
-    Column("story_name", Text),
+    Column("owner", Words),
+    Column("story_name", Words),
     Column("job", String(64)),
     Column("waiting", Float),  # since when other writers have kept getting in first
+    Column("expires", Float, index=True),
+    Index("leases_by_story", "owner", "story_name"),
+)
+
+# One row: the ledger's id, and the image store that bears it.
+pairing = Table(
+    "pairing",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("images", Words),
+)
+
+# The two tables below expire, and are used only where several machines share the ledger.
+
+# Each queued job's place in its story's line, and all that other processes know of it.
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("number", BigInteger, primary_key=True),
+    Column("job", String(32), nullable=False, index=True),
+    Column("owner", Words, nullable=False),
+    Column("story_name", Words, nullable=False),
+    Column("asked", Words, nullable=False),
+    Column("task", JSON(none_as_null=True)),  # the work, if another process could do it
+    Column("holder", String(32), nullable=False),  # the process that does it
+    Column("renewed", Float, nullable=False),
+    Column("takeovers", Integer, nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("stopping", Boolean, nullable=False),
+    Column("reported", Integer, nullable=False),  # how many events there have been
+    Column("progress", JSON, nullable=False),
+    Column("ending", JSON),
+    Column("ended", Float),
+    Index("tickets_by_end", "ended", "owner"),
+    Index("tickets_by_story", "owner", "story_name", "ended"),
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("content", JSON, nullable=False),
+    Column("written", Float, nullable=False, index=True),
 )
