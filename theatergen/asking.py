@@ -66,3 +66,13 @@ class Request:
             correction=self.correction,
             repairs=self.line.repairs,
         )
+
+
+@dataclass(frozen=True)
+class Message:
+    """A queued turn, as data from which any process can play it."""
+
+    request: Request
+    id: str | None
+    follows: str | None  # the id of an earlier message
+    parent: str | None  # or that of a turn, where "0" is the empty stage

@@ -22,12 +22,28 @@ RUNNING, RUNNING_PER_OWNER = 8, 2  # they draw one at a time, but can wait on la
 REMEMBERED = 256  # finished jobs
 
 
+def job_id(owner: str, story: str, key: str) -> str:
+    return digest(owner, story, key)[:32]
+
+
+def step_of(progress: Progress) -> object:
+    """Of the events that share this, a late watcher needs only the last."""
+    return progress.node, progress.subject, progress.character, progress.image is None
+
+
+def check_room(most_waiting: int, own: int, everyone: int) -> None:
+    """One story may fill only a quarter of its owner's queue."""
+    if everyone >= most_waiting or own >= max(1, most_waiting // 4):
+        raise BusyError(f"{own} of this story's jobs are waiting, and {everyone} in all. Try again shortly.")
+
+
 class JobHandle(Generic[T]):
     """Await it, wait for its `result`, or watch its `events`. Only `cancel` stops the work."""
 
-    def __init__(self, id: str, owner: str, story: str, work: Callable[[Report], T]) -> None:
+    def __init__(self, id: str, owner: str, story: str, asked: str, work: Callable[[Report], T] | None = None) -> None:
         self.id, self.owner, self.story = id, owner, story
-        self._work: Callable[[Report], T] | None = work
+        self.asked = asked  # the words that started it
+        self._work = work
         self._future = Future[T]()
         self._future.set_running_or_notify_cancel()  # or a caller who stops waiting would cancel it for all
         self._started = self._stopping = False
@@ -103,7 +119,7 @@ class JobHandle(Generic[T]):
         with self._lock:
             if self._stopping:
                 raise JobCancelledError("The job was cancelled.")
-            self._latest[progress.node, progress.subject, progress.character, progress.image is None] = progress
+            self._latest[step_of(progress)] = progress
             self._tell(progress)
 
     def _end(self, ending: T | BaseException) -> None:
@@ -124,23 +140,29 @@ class JobHandle(Generic[T]):
 class JobQueue:
     """A story's jobs run one by one, in order. Owners take turns, and so do each owner's stories."""
 
-    def __init__(self, most_waiting: int) -> None:
-        self._most_waiting = most_waiting
+    def __init__(self, most_waiting: int, width: int = 0) -> None:
+        """Where many can draw at once, `width` is how many may run, be they of one owner or of several."""
+        self._most_waiting, self._width, self._share = most_waiting, width or RUNNING, width or RUNNING_PER_OWNER
         self._waiting = OrderedDict[str, OrderedDict[str, deque[JobHandle[Any]]]]()
         self._running = set[tuple[str, str]]()
         self._known = OrderedDict[str, JobHandle[Any]]()
         self._lock = threading.Lock()
 
-    def submit(self, owner: str, story: str, key: str, work: Callable[[Report], T]) -> JobHandle[T]:
-        """The same key gives the same job, unless that failed or was cancelled."""
-        id = digest(owner, story, key)[:32]
+    def submit(
+        self, owner: str, story: str, key: str, work: Callable[[Report], T], asked: str = "", task: object = None
+    ) -> JobHandle[T]:
+        """The same key gives the same job, unless that failed or was cancelled.
+
+        A `task` is the work as data, for a queue whose jobs may outlive their process.
+        """
+        id = job_id(owner, story, key)
         with self._lock:
             known = self._known.get(id)
             if known and (known.status == "done" or not (known.finished or known._stopping)):
                 return known
             self._check_room(owner, story)
             self._known.pop(id, None)
-            job = self._known[id] = JobHandle(id, owner, story, work)
+            job = self._known[id] = JobHandle(id, owner, story, asked, work)
             self._waiting.setdefault(owner, OrderedDict()).setdefault(story, deque()).append(job)
             for old in [old for old in self._known.values() if old.finished][:-REMEMBERED]:
                 del self._known[old.id]
@@ -151,6 +173,15 @@ class JobQueue:
     def jobs(self, owner: str) -> list[JobHandle[Any]]:
         with self._lock:
             return [job for job in self._known.values() if job.owner == owner]
+
+    def job(self, owner: str, id: str) -> JobHandle[Any] | None:
+        return job if (job := self._known.get(id)) and job.owner == owner else None
+
+    def unfinished(self, owner: str, story: str) -> list[JobHandle[Any]]:
+        return [job for job in self.jobs(owner) if job.story == story and not job.finished]
+
+    def stand_by(self) -> None:
+        """Be ready to take over from other processes, of which this queue has none."""
 
     def forget(self, owner: str, story: str) -> None:
         with self._lock:
@@ -164,19 +195,16 @@ class JobQueue:
                 job.cancel()
 
     def _check_room(self, owner: str, story: str) -> None:
-        """One story may fill only a quarter of its owner's queue."""
         lines = self._waiting.get(owner, OrderedDict())
         for name, line in lines.items():
             lines[name] = deque(job for job in line if not job.finished)
-        own, everyone = len(lines.get(story, ())), sum(map(len, lines.values()))
-        if everyone >= self._most_waiting or own >= max(1, self._most_waiting // 4):
-            raise BusyError(f"{own} of this story's jobs are waiting, and {everyone} in all. Try again shortly.")
+        check_room(self._most_waiting, len(lines.get(story, ())), sum(map(len, lines.values())))
 
     def _next(self) -> JobHandle[Any] | None:
         """Whoever is served goes to the back."""
-        for owner, lines in [*self._waiting.items()] if len(self._running) < RUNNING else []:
+        for owner, lines in [*self._waiting.items()] if len(self._running) < self._width else []:
             busy = {story for who, story in self._running if who == owner}
-            for story in [story for story in lines if story not in busy] if len(busy) < RUNNING_PER_OWNER else []:
+            for story in [story for story in lines if story not in busy] if len(busy) < self._share else []:
                 line = lines.pop(story)
                 job = line.popleft() if line else None
                 if line:
@@ -205,5 +233,9 @@ class StoryJobs:
     owner: str
     story: str
 
-    def submit(self, key: str, work: Callable[[Report], T]) -> JobHandle[T]:
-        return self.queue.submit(self.owner, self.story, key, work)
+    def submit(self, key: str, work: Callable[[Report], T], asked: str = "", task: object = None) -> JobHandle[T]:
+        return self.queue.submit(self.owner, self.story, key, work, asked, task)
+
+    def unfinished(self) -> list[JobHandle[Any]]:
+        """In the order in which they run."""
+        return self.queue.unfinished(self.owner, self.story)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, overload
 
 from theatergen.asking import Ask, Request
@@ -25,6 +26,16 @@ class Page:
 
     def to_dict(self) -> dict[str, Any]:
         return {"page": self.number, "id": self.id, "caption": self.caption, "frame": self.frame.to_dict()}
+
+
+@dataclass(frozen=True)
+class PageOrder:
+    """A page to be drawn, as data from which any process can draw it."""
+
+    do: Literal["revise", "insert"]
+    id: str | None  # of the page that it revises or follows
+    request: Request
+    caption: str | None
 
 
 Which = int | str | Page  # a page's number, its id, or the page
@@ -77,29 +88,31 @@ class PageList(Sequence[Page]):
 
     def revise(self, page: Which, ask: Ask, *, caption: str | None = None, on_progress: Report | None = None) -> Page:
         """Change a page's picture, as `say` would have at that page. Its caption stays, unless another is given."""
-        return self._revision(page, ask, caption)(on_progress or self._crew.report)
+        return self._draw(self._revision(page, ask, caption), on_progress or self._crew.report)
 
     def insert(self, at: int, ask: Ask, *, caption: str | None = None, on_progress: Report | None = None) -> Page:
         """Draw a new page number `at`, which goes on from the page before it. By default its caption is `ask`."""
-        return self._insertion(at, ask, caption)(on_progress or self._crew.report)
+        return self._draw(self._insertion(at, ask, caption), on_progress or self._crew.report)
 
     def submit_revision(self, page: Which, ask: Ask, *, caption: str | None = None) -> JobHandle[Page]:
         """`revise`, through the queue."""
-        return self._jobs.submit(random_id(), self._revision(page, ask, caption))
+        return self._submit(self._revision(page, ask, caption))
 
     def submit_insertion(self, at: int, ask: Ask, *, caption: str | None = None) -> JobHandle[Page]:
         """`insert`, through the queue."""
-        return self._jobs.submit(random_id(), self._insertion(at, ask, caption))
+        return self._submit(self._insertion(at, ask, caption))
 
-    def _revision(self, page: Which, ask: Ask, caption: str | None) -> Callable[[Report], Page]:
-        id, request, caption = self.get(page).id, Request.of(ask), caption and checked_caption(caption)
-        return lambda report: until_committed(lambda: self._draw("revise", id, request, caption, report))
+    def _revision(self, page: Which, ask: Ask, caption: str | None) -> PageOrder:
+        return PageOrder("revise", self.get(page).id, Request.of(ask), caption and checked_caption(caption))
 
-    def _insertion(self, at: int, ask: Ask, caption: str | None) -> Callable[[Report], Page]:
+    def _insertion(self, at: int, ask: Ask, caption: str | None) -> PageOrder:
         before = self._pages[at - 2].id if _within(at, len(self) + 1) > 1 else None
         request = Request.of(ask)
         caption = request.line.text or None if caption is None else checked_caption(caption)
-        return lambda report: until_committed(lambda: self._draw("insert", before, request, caption, report))
+        return PageOrder("insert", before, request, caption)
+
+    def _submit(self, order: PageOrder) -> JobHandle[Page]:
+        return self._jobs.submit(order.request.key, partial(self._draw, order), order.request.line.text, order)
 
     def _amend(self, id: str, happens: str, edit: PageEdit) -> None:
         key = random_id()
@@ -114,13 +127,17 @@ class PageList(Sequence[Page]):
 
         self._read(until_committed(commit))
 
-    def _draw(
-        self, do: Literal["revise", "insert"], id: str | None, request: Request, caption: str | None, report: Report
-    ) -> Page:
+    def _draw(self, order: PageOrder, report: Report) -> Page:
+        self._read(turn := until_committed(lambda: self._commit(order, report)))
+        return self.get(order.id if order.do == "revise" and order.id else turn.id)
+
+    def _commit(self, order: PageOrder, report: Report) -> Turn:
         """The picture is a turn that branches from the page `id`. A second turn, after the head, puts it in place."""
         from theatergen.graphs.aside import played_aside
 
-        ledger = self._ledger
+        ledger, do, id, request = self._ledger, order.do, order.id, order.request
+        if (done := ledger.finished(request.key)) and done.turn:
+            return done.turn
         with ledger.job(request.key):
             head = ledger.head()
             pages = leaves(ledger, head)
@@ -136,14 +153,13 @@ class PageList(Sequence[Page]):
                 edit, text = PageEdit(do=do, page=leaf.origin.number), f"Page {number} is revised"
             else:
                 edit, text = PageEdit(do=do, to=number + 1), f"Page {number + 1} is inserted"
-            edit = edit.model_copy(update={"caption": caption, "shows": drawn.id})
+            edit = edit.model_copy(update={"caption": order.caption, "shows": drawn.id})
             turn = undrawn_turn(head, f"{text}.", page=edit)
             if present:  # the story goes on from its last page
                 turn = turn.model_copy(update={"book": drawn.book, "focus": drawn.focus, "picture": drawn.picture})
             kept = cast if present else cast | now.cast
             ledger.commit(request.key, head, Outcome(turn=turn), kept, self._seed(), aside=(drawn, cast))
-        self._read(turn)
-        return self.get(id if do == "revise" and id else turn.id)
+        return turn
 
     def _read(self, last: Turn | None) -> None:
         images = self._crew.cache.images

@@ -3,19 +3,20 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from theatergen.agents.prose import StoryMessage, narration
-from theatergen.asking import Ask, Cues, Request
+from theatergen.asking import Ask, Cues, Message, Request
 from theatergen.boards import Boards
 from theatergen.book.cues import Direction, Rewind, Scenery
-from theatergen.book.model import Book, Stage
+from theatergen.book.model import Book, Cast, Stage
 from theatergen.book.scenes import Shape
 from theatergen.book.script import Line, text_lines
 from theatergen.casting import CastList
 from theatergen.frame import Frame, Proposal
 from theatergen.graphs.state import TurnState, until_committed
-from theatergen.jobs import JobHandle
+from theatergen.jobs import JobHandle, StoryJobs
 from theatergen.memory.cache import digest
 from theatergen.memory.records import Outcome, random_id
 from theatergen.pages import PageList
@@ -69,14 +70,8 @@ class Story(Boards):
         if id is not None:
             follows = parent.id or "" if isinstance(parent, Frame) else parent
             request = replace(request, key=digest("message", id, follows, request.content))
-
-        def work(report: Report) -> Frame:
-            outcome = self._play(replace(request, after=self._after(parent)), report)
-            if id is not None:
-                self._ledger.label(digest("after", id), outcome.turn)
-            return self._frame(outcome)
-
-        return self._jobs.submit(request.key, work)
+        message = Message(request, id, *_named(parent))
+        return self._jobs.submit(request.key, partial(self._answer, message), request.line.text, message)
 
     def propose(
         self,
@@ -89,7 +84,7 @@ class Story(Boards):
         """Plan a turn and stop, for a review. `submit` or `direct` draws the proposal, corrected or not."""
         from theatergen.graphs.turn import turn_graph
 
-        request = replace(Request.of(ask), shape=shape, after=self._after(parent))
+        request = replace(Request.of(ask), shape=shape, after=self._after(*_named(parent)))
         state = self._state(request).model_copy(update={"proposing": True})
         crew = replace(self._crew, report=on_progress or self._crew.report)
         state = TurnState(**turn_graph().invoke(state, context=crew))
@@ -150,15 +145,29 @@ class Story(Boards):
     def cast(self) -> CastList:
         return CastList(self._crew, self._seed)
 
+    def cast_at(self, frame: Frame) -> Cast:
+        """The characters as that frame left them."""
+        return self._ledger.stage(self._ledger.turn(frame.id)).cast
+
     @property
     def pages(self) -> PageList:
         return PageList(self.name, self._crew, self._seed, self._jobs)
 
-    def _after(self, parent: str | Frame | None) -> Outcome | None:
+    @property
+    def jobs(self) -> StoryJobs:
+        return self._jobs
+
+    def _answer(self, message: Message, report: Report) -> Frame:
+        outcome = self._play(replace(message.request, after=self._after(message.follows, message.parent)), report)
+        if message.id is not None:
+            self._ledger.label(digest("after", message.id), outcome.turn)
+        return self._frame(outcome)
+
+    def _after(self, message: str | None, turn: str | None) -> Outcome | None:
         """A message that made no turn stands for wherever the story was when it was first named."""
-        if isinstance(parent, Frame):
-            return Outcome(turn=self._find(parent.id or 0))
-        return None if parent is None else self._ledger.bookmark(digest("after", parent))
+        if turn:
+            return Outcome(turn=self._find(turn))
+        return None if message is None else self._ledger.bookmark(digest("after", message))
 
     def _play(self, request: Request, on_progress: Report | None) -> Outcome:
         return until_committed(lambda: self._plan_and_draw(request, on_progress))
@@ -187,3 +196,8 @@ class Story(Boards):
         head = self._ledger.head()
         parent = request.after.turn if request.after else head
         return request.state(self._seed(), head, parent, self._ledger.stage(parent))
+
+
+def _named(parent: str | Frame | None) -> tuple[str | None, str | None]:
+    """As a message's id or a turn's."""
+    return (None, parent.id or "0") if isinstance(parent, Frame) else (parent, None)

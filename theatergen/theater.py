@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,9 +17,12 @@ from theatergen.graphs.extensions import Critic, Extensions, Validator
 from theatergen.jobs import JobHandle, JobQueue, StoryJobs
 from theatergen.memory.cache import Cache
 from theatergen.memory.ledger import Ledger
+from theatergen.memory.notes import Notes
 from theatergen.memory.records import Outcome
 from theatergen.memory.shelf import Shelf
+from theatergen.memory.sketches import Sketches
 from theatergen.memory.store import Store
+from theatergen.memory.tokens import signed, signer
 from theatergen.renderers.shot import Renderer
 from theatergen.story import Story
 from theatergen.tools.model_sets import ModelSet
@@ -70,6 +73,7 @@ class Theater:
         self._cache_bytes = _cache_bytes(cache_mb)
         self._store = Store(self.home, ledger, images)
         self._queue = JobQueue(most_waiting)
+        self.notes = Notes()
 
     def owned_by(self, owner: str) -> Self:
         """The same models and queue, with stories, jobs and a cache that no other owner can see."""
@@ -91,12 +95,19 @@ class Theater:
         found = self._shelf.linked(token, any_owner) if token.isascii() and token.isalnum() else None
         return Frame.of(found[0], Outcome(turn=found[1]), self._store.images) if found else None
 
+    def picture_tokens(self, story: str) -> Callable[[Path], str]:
+        """Gives a token for any picture of that story's cast or backstage. It lasts as long as the story."""
+        return signer(self._store, self.owner, story)
+
+    def linked_picture(self, token: str) -> Path | None:
+        return signed(self._store, token)
+
     def jobs(self) -> list[JobHandle[Any]]:
         """Those that are unfinished or lately finished, the oldest first."""
         return self._queue.jobs(self.owner)
 
     def job(self, id: str) -> JobHandle[Any] | None:
-        return next((job for job in self.jobs() if job.id == id), None)
+        return self._queue.job(self.owner, id)
 
     def import_story(self, archive: str | Path, name: str | None = None) -> Story:
         """Restore a story that `Story.export` wrote to a `.zip` file, under its own name or another."""
@@ -112,6 +123,11 @@ class Theater:
         removed = self._shelf.delete(_checked(name))
         self._queue.forget(self.owner, name)
         return removed
+
+    @property
+    def sketches(self) -> Sketches:
+        """Pictures that are no part of a story."""
+        return Sketches(self._store, self._cache, self.owner)
 
     @property
     def models(self) -> ModelSet:

@@ -24,7 +24,7 @@ def leave_during(api, planner, messages):
     body = {"model": "theatergen", "messages": messages, "stream": True}
     with api.stream("POST", "/v1/chat/completions", json=body) as response:
         next(line for line in response.iter_lines() if "Planning" in line)
-    until(lambda: api.app.state.service.exchanges._recent[-1].listeners == 0)
+    until(lambda: not any(note.listeners for notes in planner.notes._kept.values() for note in notes))
     return planner.jobs()[-1]
 
 
@@ -71,7 +71,7 @@ def test_a_turn_that_nobody_comes_back_for_is_cancelled(api, chat, llm, planner,
     monkeypatch.setattr(exchanges, "GRACE", 0)
     llm.replies = [lambda: gate.wait() and [enter("dog")], [enter("dog")]]
     job = leave_during(api, planner, [user("A dog.")])
-    api.get("/health"), gate.set()
+    until(lambda: job._stopping), gate.set()
     until(lambda: job.finished)
     assert (job.status, planner.stories()) == ("cancelled", [])
     assert chat.say("A dog.")["turn"] == 1

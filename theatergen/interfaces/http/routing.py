@@ -80,7 +80,7 @@ def _stored_story(theater: Owned, story: StoryName) -> Story:
 
 
 async def _links(request: Request, service: Shared, theater: Owned) -> Links:
-    return Links((service.settings.public_url or str(request.base_url)).rstrip("/"), theater.owner, service.pictures)
+    return Links((service.settings.public_url or str(request.base_url)).rstrip("/"), theater)
 
 
 async def _until_sent() -> AsyncIterator[ExitStack]:

@@ -6,14 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakSet
 
 from anyio import CapacityLimiter, to_thread
 
 from theatergen import BusyError, JobHandle, Theater
 from theatergen.interfaces.http.errors import ApiError, logged
-from theatergen.interfaces.http.exchanges import Exchanges, ended
-from theatergen.interfaces.http.links import Pictures
+from theatergen.interfaces.http.exchanges import ended, in_background
 from theatergen.interfaces.http.metrics import Metrics
 from theatergen.interfaces.http.settings import Settings
 
@@ -24,14 +23,13 @@ CHORES_PER_OWNER = 4
 class Service:
     def __init__(self, theater: Theater, settings: Settings) -> None:
         self.theater, self.settings = theater, settings
-        self.exchanges, self.pictures, self.metrics = Exchanges(), Pictures(), Metrics(self.jobs)
-        self.asked = WeakKeyDictionary[JobHandle[Any], str]()  # the words that started each job
+        self.metrics = Metrics(self.jobs)
         owners = {owner: theater.owned_by(owner) for owner in settings.keys.values()}
         self._theaters = list(owners.values()) or [theater]
         self._by_key = {_hashed(key): owners[owner] for key, owner in settings.keys.items()}
         self._chores = Counter[str]()
         self._threads = CapacityLimiter(CHORES_PER_OWNER * len(self._theaters))
-        self._followers = set[asyncio.Task[None]]()
+        self._followed = WeakSet[JobHandle[Any]]()
         self._last_work: float | None = None
 
     def theater_for(self, headers: Mapping[str, str]) -> Theater:
@@ -51,12 +49,11 @@ class Service:
     def jobs(self) -> list[JobHandle[Any]]:
         return [job for theater in self._theaters for job in theater.jobs()]
 
-    def follow(self, job: JobHandle[T], asked: str) -> JobHandle[T]:
+    async def queued(self, submit: Callable[[], JobHandle[T]]) -> JobHandle[T]:
         """Count and log the job's end, once, whether or not anyone waits for it."""
-        if job not in self.asked:
-            self.asked[job] = asked
-            self._followers.add(task := asyncio.create_task(self._record(job)))
-            task.add_done_callback(self._followers.discard)
+        if (job := await to_thread.run_sync(submit)) not in self._followed:
+            self._followed.add(job)
+            in_background(self._record(job))
         return job
 
     async def chore(self, owner: str, work: Callable[[], T]) -> T:

@@ -2,6 +2,8 @@
 
 import io
 from base64 import b64encode
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -46,9 +48,9 @@ class MemberView(BaseModel):
     photos: list[str]
 
     @classmethod
-    def of(cls, member: CastMember, links: Links) -> "MemberView":
-        reference = links.picture(member.reference) if member.reference else None
-        return cls(**{**vars(member), "reference": reference, "photos": list(map(links.picture, member.photos))})
+    def of(cls, member: CastMember, link: Callable[[Path], str]) -> "MemberView":
+        reference = link(member.reference) if member.reference else None
+        return cls(**{**vars(member), "reference": reference, "photos": list(map(link, member.photos))})
 
 
 class JobView(BaseModel):
@@ -60,11 +62,11 @@ class JobView(BaseModel):
     error: Problem | None
 
     @classmethod
-    def of(cls, job: JobHandle[Any], text: str, links: Links) -> "JobView":
+    def of(cls, job: JobHandle[Any], links: Links) -> "JobView":
         status = job.status
         frames = [FrameView.of(frame, links) for frame in _frames(job.result())] if status == "done" else []
         error = ApiError.of(job.error).problem if status in ("failed", "cancelled") and job.error else None
-        return cls(id=job.id, story=job.story, status=status, text=text, frames=frames, error=error)
+        return cls(id=job.id, story=job.story, status=status, text=job.asked, frames=frames, error=error)
 
 
 class ProgressView(BaseModel):

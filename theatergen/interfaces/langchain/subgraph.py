@@ -1,8 +1,7 @@
 """One turn as a graph over a host's messages: draw, or plan → review → draw."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, Literal, NotRequired
 
 from langchain_core.messages import AIMessage, HumanMessage
@@ -12,15 +11,13 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, interrupt
 
-from theatergen import Frame, InputError, Proposal, Story, UnsafePictureError
+from theatergen import Frame, InputError, JobHandle, Proposal, Story, UnsafePictureError
 from theatergen.interfaces.langchain.conversation import Theaters, Venue, parent, reporter
-from theatergen.interfaces.toolkit.errand import Errand, Runner
+from theatergen.interfaces.toolkit.waiting import afollowed, followed
 from theatergen.interfaces.toolkit.wording import summary
-from theatergen.jobs import JobQueue, StoryJobs
 from theatergen.memory.cache import digest
 from theatergen.memory.records import random_id
 from theatergen.renderers.job import Report
-from theatergen.theater import MOST_WAITING
 
 Update = dict[str, Any]
 DECISIONS = 'Resume with "approve", "reject" or {"book": the corrected book}.'
@@ -59,13 +56,13 @@ class _Ask:
         return {"messages": [message], "frame": frame, "proposal": None, "problem": None}
 
 
-def plan(state: _State, story: Story, runner: Runner) -> Update:
+def plan(state: _State, story: Story) -> JobHandle[Update]:
     ask = _Ask.of(state)
-    try:
-        proposal = story.propose(ask.text, parent=ask.parent, on_progress=runner.report)
-        return {"proposal": proposal.model_dump(mode="json"), "problem": None}
-    except InputError as error:
-        return ask.answered(str(error))
+
+    def work(report: Report) -> Update:
+        return story.propose(ask.text, parent=ask.parent, on_progress=report).model_dump(mode="json")
+
+    return story.jobs.submit(random_id(), work, ask.text)
 
 
 def review(state: _State) -> Update:
@@ -86,13 +83,19 @@ def review(state: _State) -> Update:
     return {"proposal": proposal.model_dump(mode="json"), "problem": None}
 
 
-def draw(state: _State, story: Story, runner: Runner) -> Update:
+def draw(state: _State, story: Story) -> JobHandle[Frame]:
     ask, planned = _Ask.of(state), state.get("proposal")
-    proposal = Proposal.model_validate(planned) if planned else None
-    try:
-        return ask.answered(runner.follow(story.submit(proposal or ask.text, id=ask.id, parent=ask.parent)))
-    except (InputError, UnsafePictureError) as error:
-        return {"problem": str(error)} if proposal and proposal.correction else ask.answered(str(error))
+    return story.submit(Proposal.model_validate(planned) if planned else ask.text, id=ask.id, parent=ask.parent)
+
+
+def _made(state: _State, made: Frame | Update) -> Update:
+    return _Ask.of(state).answered(made) if isinstance(made, Frame) else {"proposal": made, "problem": None}
+
+
+def _refused(state: _State, error: Exception, drawing: bool) -> Update:
+    """A reviewer's correction goes back to the reviewer."""
+    corrected = drawing and (state.get("proposal") or {}).get("correction")
+    return {"problem": str(error)} if corrected else _Ask.of(state).answered(str(error))
 
 
 def _after_plan(state: _State) -> Literal["review", "draw", "__end__"]:
@@ -109,41 +112,39 @@ def _after_draw(state: _State) -> Literal["review", "__end__"]:
     return "review" if state.get("problem") else "__end__"
 
 
-@dataclass(frozen=True)
-class _Nodes:
-    """Nodes run as errands: off the event loop, stopped when the run is, and out of the host's message stream."""
+def _node(venue: Venue, submit: Callable[[_State, Story], JobHandle[Any]]) -> RunnableLambda[_State, Update]:
+    """It runs as a job: off the event loop, stopped when the run is, and out of the host's message stream."""
 
-    venue: Venue
-    queue: JobQueue = field(default_factory=lambda: JobQueue(MOST_WAITING))
+    def opened(config: RunnableConfig) -> tuple[Story, Report]:
+        name = venue.story_name(config)
+        return venue.theater(config).story(name), reporter(get_stream_writer(), name)
 
-    def of(self, work: Callable[[_State, Story, Runner], Update]) -> RunnableLambda[_State, Update]:
-        def start(state: _State, config: RunnableConfig) -> tuple[Errand[Update], Report]:
-            theater, name = self.venue.theater(config), self.venue.story_name(config)
-            jobs = StoryJobs(self.queue, theater.owner, name)
-            return Errand(jobs, random_id(), partial(work, state, theater.story(name))), reporter(
-                get_stream_writer(), name
-            )
+    def run(state: _State, config: RunnableConfig) -> Update:
+        story, report = opened(config)
+        try:
+            return _made(state, followed(submit(state, story), report))
+        except (InputError, UnsafePictureError) as error:
+            return _refused(state, error, submit is draw)
 
-        def run(state: _State, config: RunnableConfig) -> Update:
-            errand, report = start(state, config)
-            return errand.wait(report)
+    async def arun(state: _State, config: RunnableConfig) -> Update:
+        story, report = opened(config)
+        try:
+            return _made(state, await afollowed(submit(state, story), report))
+        except (InputError, UnsafePictureError) as error:
+            return _refused(state, error, submit is draw)
 
-        async def arun(state: _State, config: RunnableConfig) -> Update:
-            errand, report = start(state, config)
-            return await errand.await_(report)
-
-        return RunnableLambda(run, arun, name=work.__name__)
+    return RunnableLambda(run, arun, name=submit.__name__)
 
 
 def story_graph(
     theater: Theaters, *, story: str | None = None, reviewed: bool = False, checkpointer: Checkpointer = None
 ) -> CompiledStateGraph[_State, None, MessagesState, StoryState]:
     """Answers the user's last message with a turn of `story`, or else of the one named by the thread id."""
-    nodes = _Nodes(Venue(theater, story))
+    venue = Venue(theater, story)
     graph = StateGraph(_State, input_schema=MessagesState, output_schema=StoryState)
-    graph.add_node("draw", nodes.of(draw), input_schema=_State)
+    graph.add_node("draw", _node(venue, draw), input_schema=_State)
     if reviewed:
-        graph.add_node("plan", nodes.of(plan), input_schema=_State)
+        graph.add_node("plan", _node(venue, plan), input_schema=_State)
         graph.add_node(review)
         graph.add_conditional_edges("plan", _after_plan)
         graph.add_conditional_edges("review", _after_review)

@@ -16,16 +16,14 @@ from langgraph.prebuilt import ToolRuntime
 from theatergen import TheaterError
 from theatergen.interfaces.langchain.conversation import Theaters, Venue, attachments, parent, reporter
 from theatergen.interfaces.langchain.order import Order
-from theatergen.interfaces.toolkit.errand import Errand
 from theatergen.interfaces.toolkit.picture_tools import PICTURE_TOOLS
 from theatergen.interfaces.toolkit.pictures import photo_folder
 from theatergen.interfaces.toolkit.story_tools import STORY_TOOLS
-from theatergen.interfaces.toolkit.tool import Call, Result, Tool
-from theatergen.jobs import JobQueue
+from theatergen.interfaces.toolkit.tool import Call, Job, Result, Tool
+from theatergen.interfaces.toolkit.waiting import afollowed, followed
 from theatergen.memory.cache import digest
 from theatergen.memory.records import random_id
 from theatergen.renderers.job import Report
-from theatergen.theater import MOST_WAITING
 
 Runtime = ToolRuntime[Any, Any]
 Answer = tuple[str, dict[str, Any]]
@@ -55,23 +53,23 @@ class _Kit:
     venue: Venue
     photos: Path | None
     threadless: str | None = None
-    queue: JobQueue = field(default_factory=lambda: JobQueue(MOST_WAITING))
     order: Order = field(default_factory=Order)
 
     def tools(self) -> list[BaseTool]:
         return [self._tool(kind) for kind in self.kinds]
 
     def _tool(self, kind: type[Tool]) -> BaseTool:
-        def start(arguments: dict[str, Any], call: Call) -> Errand[Result]:
+        def start(arguments: dict[str, Any], call: Call) -> Job:
             with self.order.passing(call.id):
-                return kind.read(arguments).start(call, self.queue)
+                return kind.read(arguments).start(call)
 
         def run(arguments: dict[str, Any], id: str | None, runtime: Runtime, config: RunnableConfig) -> Answer:
             call, earlier, report = self._call(id, runtime, config)
             for pause in self.order.pauses(earlier):
                 time.sleep(pause)
             with _as_tool_error():
-                result = start(arguments, call).wait(report)
+                followed(job := start(arguments, call), report)
+                result = Result.of(job, call.theater)
             return result.text, result.data
 
         async def arun(arguments: dict[str, Any], id: str | None, runtime: Runtime, config: RunnableConfig) -> Answer:
@@ -79,7 +77,8 @@ class _Kit:
             for pause in self.order.pauses(earlier):
                 await asyncio.sleep(pause)
             with _as_tool_error():
-                result = await start(arguments, call).await_(report)
+                await afollowed(job := start(arguments, call), report)
+                result = await asyncio.to_thread(Result.of, job, call.theater)
             return result.text, result.data
 
         return _Tool(

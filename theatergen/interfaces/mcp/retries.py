@@ -4,43 +4,51 @@ A call is a retry for as long as the same call's result has not been handed over
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
-from theatergen import JobHandle
-from theatergen.interfaces.toolkit.tool import Result, Tool
+from pydantic import BaseModel, Field
 
-MOST_OWED = 1024
-Job = JobHandle[Result]
+from theatergen import Theater
+from theatergen.interfaces.toolkit.tool import Job, Tool
+from theatergen.memory.cache import digest
+from theatergen.memory.records import random_id
 
 
-@dataclass(frozen=True)
-class _Debt:
-    story: tuple[str, str]  # its owner and name
+class _Debt(BaseModel):
     content: str
     changes_story: bool
-    job: Job
+    call: str = Field(default_factory=random_id)
+    job: str | None = None
 
 
 class Owed:
-    """The jobs whose result no client has had, the oldest first. Used from one event loop."""
+    """A story's calls whose result no client has had, the oldest first."""
 
-    def __init__(self) -> None:
-        self._debts: list[_Debt] = []
+    def __init__(self, theater: Theater, story: str) -> None:
+        self._theater = theater
+        self._debts = partial(theater.notes.edit, digest("owed", theater.owner, story), _Debt)
 
-    def job(self, owner: str, story: str, tool: Tool, start: Callable[[], Job]) -> tuple[Job, bool]:
-        """The job for this call, and whether the call is a retry."""
-        content = tool.content
-        for debt in self._debts:
-            if (debt.story, debt.content) == ((owner, story), content):
-                return debt.job, True
-        self._debts = [*self._debts[-MOST_OWED:], _Debt((owner, story), content, tool.changes_story, job := start())]
-        return job, False
+    def job(self, tool: Tool, start: Callable[[str], Job]) -> tuple[Job, bool]:
+        """The job for this call, and whether the call is a retry. `start` is given the call's id."""
+        new = _Debt(content=tool.content, changes_story=tool.changes_story)
+        with self._debts() as debts:
+            if (debt := next((old for old in debts if old.content == new.content), new)) is new:
+                debts.append(new)
+        job = self._theater.job(debt.job) if debt.job else None
+        try:
+            job = job or start(debt.call)
+        finally:
+            with self._debts() as debts:
+                noted = debt.model_copy(update={"job": job and job.id})
+                debts[:] = [noted if old.call == debt.call else old for old in debts]
+                if debt is new and not job:  # it was refused
+                    debts[:] = [old for old in debts if old.call != debt.call]
+        return job, debt is not new
 
     def settle(self, job: Job) -> None:
         """A client that has seen the story move on is owed none of its earlier results either."""
-        for place, debt in enumerate(self._debts):
-            if debt.job is job:
-                moved_on = debt.changes_story and job.status == "done"
-                earlier = [old for old in self._debts[:place] if not (moved_on and old.story == debt.story)]
-                self._debts = earlier + self._debts[place + 1 :]
-                return
+        with self._debts() as debts:
+            for place, debt in enumerate(debts):
+                if debt.job == job.id:
+                    del debts[0 if debt.changes_story and job.status == "done" else place : place + 1]
+                    return

@@ -1,13 +1,14 @@
 """The server: its list of tools, and how a call is answered in time."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import anyio
+from anyio import to_thread
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -17,15 +18,12 @@ from starlette.applications import Starlette
 
 from theatergen import InputError, Theater
 from theatergen.interfaces.mcp.results import shown, words
-from theatergen.interfaces.mcp.retries import Job, Owed
+from theatergen.interfaces.mcp.retries import Owed
 from theatergen.interfaces.toolkit.limits import PATIENCE, PICTURE_KB
 from theatergen.interfaces.toolkit.picture_tools import PICTURE_TOOLS
 from theatergen.interfaces.toolkit.pictures import photo_folder
 from theatergen.interfaces.toolkit.story_tools import STORY_TOOLS
-from theatergen.interfaces.toolkit.tool import Call, Tool
-from theatergen.jobs import JobQueue
-from theatergen.memory.records import random_id
-from theatergen.theater import MOST_WAITING
+from theatergen.interfaces.toolkit.tool import Call, Job, Result, Tool
 
 TheaterFor = Callable[[Mapping[str, str]], Theater]
 Context = ServerRequestContext[Any, Any]
@@ -55,15 +53,6 @@ class _Desk:
     patience: float
     most_bytes: int
     explain: Callable[[Exception], str]
-    queue: JobQueue = field(default_factory=lambda: JobQueue(MOST_WAITING))
-    owed: Owed = field(default_factory=Owed)
-
-    @asynccontextmanager
-    async def lifespan(self, _: Server[None]) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
-            self.queue.cancel_all()
 
     async def list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[*map(_listed, self.tools.values()), COLLECT])
@@ -71,8 +60,8 @@ class _Desk:
     async def call_tool(self, context: Context, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             theater = self.theater_for(context.request.headers if context.request else {})
-            job, retried = self._job(theater, request.name, dict(request.arguments or {}))
-            answer = await self._answer(job, context)
+            job, retried = await to_thread.run_sync(self._job, theater, request.name, dict(request.arguments or {}))
+            answer = await self._answer(theater, job, context)
         except MCPError:
             raise
         except Exception as error:  # left to the SDK, its words would reach the client unscreened
@@ -83,28 +72,28 @@ class _Desk:
 
     def _job(self, theater: Theater, name: str, arguments: dict[str, Any]) -> tuple[Job, bool]:
         if name == COLLECT.name:
-            if not (jobs := [job for job in self.queue.jobs(theater.owner) if job.id == arguments.get("job")]):
+            if not (job := theater.job(str(arguments.get("job")))):
                 raise InputError("There is no such job, or it is long past. Call `show` to see where the story is.")
-            return jobs[0], False
+            return job, False
         if name not in self.tools:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool called {name[:80]!r}.")
         if not isinstance(story := arguments.pop("story", None), str):
             raise InputError("Give the `story` a name, and use the same one in every call.")
-        tool, call = self.tools[name].read(arguments), Call(theater, story, random_id(), photos=self.photos)
-        return self.owed.job(theater.owner, story, tool, lambda: tool.start(call, self.queue).job)
+        tool = self.tools[name].read(arguments)
+        return Owed(theater, story).job(tool, lambda id: tool.start(Call(theater, story, id, photos=self.photos)))
 
-    async def _answer(self, job: Job, context: Context) -> types.CallToolResult:
+    async def _answer(self, theater: Theater, job: Job, context: Context) -> types.CallToolResult:
         """A client that cancels may only have timed out, so the job goes on, and its result stays owed."""
         with anyio.move_on_after(self.patience):
             await _relay_progress(job, context)
         if not job.finished:
             text = f'It is not ready yet. Call `collect` with the job "{job.id}". Do not ask for it again.'
             return words(text, data={"job": job.id})
+        owed, local = Owed(theater, job.story), context.request is None
         if job.status != "done":
-            self.owed.settle(job)
-        answer = await anyio.to_thread.run_sync(shown, job.result(), self.most_bytes, context.request is None)
-        await anyio.lowlevel.checkpoint()
-        self.owed.settle(job)
+            await to_thread.run_sync(owed.settle, job)
+        answer = await to_thread.run_sync(lambda: shown(Result.of(job, theater), self.most_bytes, local))
+        await to_thread.run_sync(owed.settle, job)  # which a cancelled call does not reach
         return answer
 
 
@@ -141,22 +130,24 @@ def mcp_server(
         "theatergen",
         version=version("theatergen"),
         instructions=INSTRUCTIONS,
-        lifespan=desk.lifespan,
         on_list_tools=desk.list_tools,
         on_call_tool=desk.call_tool,
     )
 
 
-def http_app(theater_for: TheaterFor, **settings: Any) -> Starlette:
+def http_app(theater_for: TheaterFor, *, stateless: bool = False, **settings: Any) -> Starlette:
     """Streamable HTTP at whatever path leads to it, with the settings of `mcp_server`.
 
-    It checks no key, Host or Origin. The app that mounts it does, and runs its lifespan.
+    It checks no key, Host or Origin. The app that mounts it does, and runs its lifespan. Where several processes
+    share the requests it must be `stateless`, so that it gives older clients no session.
     """
     from theatergen.interfaces.http.errors import logged  # whose package imports this one
 
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     server = mcp_server(theater_for, explain=lambda error: logged(error).problem.message, **settings)
-    return server.streamable_http_app(streamable_http_path="/{path:path}", transport_security=unchecked)
+    return server.streamable_http_app(
+        streamable_http_path="/{path:path}", transport_security=unchecked, stateless_http=stateless
+    )
 
 
 async def serve_stdio(server: Server[None]) -> None:

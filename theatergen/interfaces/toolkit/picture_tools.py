@@ -9,16 +9,16 @@ from pydantic import Field
 from theatergen import Book, Box, InputError, Progress
 from theatergen.book.decency import refuse_abuse
 from theatergen.book.model import MAX_PROMPT, Stage
-from theatergen.interfaces.toolkit.errand import Runner
 from theatergen.interfaces.toolkit.pictures import NAMES
-from theatergen.interfaces.toolkit.tool import Call, Result, Tool
+from theatergen.interfaces.toolkit.tool import Call, Errand, Told, Tool
+from theatergen.renderers.job import Report
 from theatergen.tools.photos import NEUTRAL, read_photo
 
 if TYPE_CHECKING:
     from theatergen.tools.toolbox import Toolbox
 
 
-class Draw(Tool):
+class Draw(Errand):
     """Draw one figure or one piece of scenery, and remember nothing of it. Not for the pictures of a story."""
 
     changes_story = False
@@ -27,7 +27,7 @@ class Draw(Tool):
     kind: Literal["figure", "scenery"] = "figure"
     seed: int = Field(0, ge=0, le=2**31 - 1, description="Another seed gives another picture.")
 
-    def run(self, call: Call, runner: Runner) -> Result:
+    def run(self, call: Call, report: Report) -> Told:
         refuse_abuse(Stage(book=Book(background=self.prompt)))
         with _tools(call) as tools:
             from theatergen.tools.draw import Drawing
@@ -40,12 +40,12 @@ class Draw(Tool):
             prompt = [template.format(self.prompt)]
             drawing = Drawing(prompt, (side, side), self.seed, sampling or models.frames, [negative])
             image = tools.artist.draw(
-                drawing, lambda step: runner.report(Progress("draw", self.prompt, step.done, step.total))
+                drawing, lambda step: report(Progress("draw", self.prompt, step.done, step.total))
             )
         return _kept(image, "The drawing", call)
 
 
-class OnPicture(Tool):
+class OnPicture(Errand):
     changes_story = False
 
     picture: str = Field(description=f"It is {NAMES}.")
@@ -59,13 +59,13 @@ class Detect(OnPicture):
 
     what: str = Field(min_length=1, max_length=MAX_PROMPT, description='In English, such as "a dog".')
 
-    def run(self, call: Call, runner: Runner) -> Result:
+    def run(self, call: Call, report: Report) -> Told:
         image = self.image(call)
         with _tools(call) as tools:
             found = [{"box": list(d.box), "score": round(d.score, 2)} for d in tools.detector.find(image, self.what)]
         lines = [f"- {one['box']}, score {one['score']}" for one in found]
         text = "\n".join([f"Found {len(found)} in the picture of {image.width} by {image.height} pixels.", *lines])
-        return Result(text, {"size": list(image.size), "found": found})
+        return {"text": text, "data": {"size": list(image.size), "found": found}}
 
 
 class Segment(OnPicture):
@@ -73,7 +73,7 @@ class Segment(OnPicture):
 
     box: list[int] = Field(min_length=4, max_length=4, description="[x, y, width, height], as `detect` gives it.")
 
-    def run(self, call: Call, runner: Runner) -> Result:
+    def run(self, call: Call, report: Report) -> Told:
         image = self.image(call)
         if not (box := Box(*self.box).shared(Box(0, 0, *image.size))):
             raise InputError(f"The box {self.box} holds nothing of the picture, which has the size {list(image.size)}.")
@@ -90,7 +90,7 @@ class Segment(OnPicture):
 class Lineart(OnPicture):
     """Trace a picture as white lines on black."""
 
-    def run(self, call: Call, runner: Runner) -> Result:
+    def run(self, call: Call, report: Report) -> Told:
         image = self.image(call)
         with _tools(call) as tools:
             return _kept(tools.line_finder.lines(image), "The lineart", call)
@@ -105,7 +105,7 @@ def _tools(call: Call) -> "AbstractContextManager[Toolbox]":
     return call.theater.tools().exclusive()
 
 
-def _kept(image: Image.Image, what: str, call: Call) -> Result:
-    name, path = call.pictures.keep(image)
+def _kept(image: Image.Image, what: str, call: Call) -> Told:
+    name = call.theater.sketches.keep(image, call.story_name)
     text = f"{what} has {image.width} by {image.height} pixels, and the name {name}."
-    return Result(text, {"name": name, "image": str(path), "size": list(image.size)}, [(path, "")])
+    return {"text": text, "data": {"name": name, "size": list(image.size)}, "sketch": name}

@@ -11,8 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from theatergen import InputError, Story, Theater
-from theatergen.memory.cache import digest
-from theatergen.memory.images import UNREADABLE, ImageStore
+from theatergen.memory.images import UNREADABLE
 from theatergen.tools.photos import FORMATS, MAX_BYTES, Photo
 
 Attachments = Sequence[str]  # URLs, the oldest first; only `data:` ones are read
@@ -46,20 +45,11 @@ class Pictures:
             number = int(numbered[2] or len(among))
             if 1 <= number <= len(among) and (found := among[number - 1]):
                 return found if isinstance(found, Path) else _decoded(found)
-        if re.fullmatch("[0-9a-f]{32}", name) and (path := self._sketches.path(name)).is_file():
+        if re.fullmatch("[0-9a-f]{32}", name) and (path := self.theater.sketches.path(name)):
             return path
         if file := self._file(name):
             return file
         raise InputError(f"There is no picture called {name[:80]!r}. {self._choices()}")
-
-    def keep(self, image: Image.Image) -> tuple[str, Path]:
-        """Its name for later calls, and its file."""
-        name = self._sketches.put(image)
-        return name, self._sketches.path(name)
-
-    @property
-    def _sketches(self) -> ImageStore:
-        return ImageStore(self.theater.home / "sketches" / digest(self.theater.owner)[:32])
 
     def _file(self, name: str) -> Path | None:
         # Checked before it is resolved too, because even resolving a network path on Windows makes a connection.

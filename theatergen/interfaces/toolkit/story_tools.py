@@ -8,10 +8,10 @@ from theatergen import Frame, InputError
 from theatergen.agents.briefing import cue_schema, prompt
 from theatergen.asking import Ask
 from theatergen.casting import MOST_PHOTOS
-from theatergen.interfaces.toolkit.errand import Runner
 from theatergen.interfaces.toolkit.pictures import NAMES
-from theatergen.interfaces.toolkit.tool import Call, Result, Tool
-from theatergen.interfaces.toolkit.wording import described, summary
+from theatergen.interfaces.toolkit.tool import Call, Errand, Job, Told, Tool
+from theatergen.interfaces.toolkit.wording import described
+from theatergen.renderers.job import Report
 
 MOST_FRAMES = 24
 # The Screenwriter's own list of cues, so that the two cannot drift apart.
@@ -33,8 +33,8 @@ class Say(Tool):
 
     text: str = Field(description='For example "A dog is on the beach", and later "Give it a red ball".')
 
-    def run(self, call: Call, runner: Runner) -> Result:
-        return _turn(self.text, call, runner)
+    def start(self, call: Call) -> Job:
+        return _turn(self.text, call)
 
 
 class Direct(Tool):
@@ -46,8 +46,8 @@ class Direct(Tool):
     )
     caption: str = Field("", description="The story's words for this picture.")
 
-    def run(self, call: Call, runner: Runner) -> Result:
-        return _turn(self.cues, call, runner, self.caption)
+    def start(self, call: Call) -> Job:
+        return _turn(self.cues, call, self.caption)
 
 
 class Stage(Tool):
@@ -60,27 +60,27 @@ class Stage(Tool):
     size: list[int] = Field([512, 512], description="[width, height]")
     caption: str = Field("", description="The story's words for this picture.")
 
-    def run(self, call: Call, runner: Runner) -> Result:
-        return _turn(self.model_dump(exclude={"caption"}), call, runner, self.caption)
+    def start(self, call: Call) -> Job:
+        return _turn(self.model_dump(exclude={"caption"}), call, self.caption)
 
 
 class Undo(Tool):
     """Take back the story's last turn, and show the picture before it."""
 
-    def run(self, call: Call, runner: Runner) -> Result:
-        return _turn([{"cue": "undo"}], call, runner)
+    def start(self, call: Call) -> Job:
+        return _turn([{"cue": "undo"}], call)
 
 
-class Show(Tool):
+class Show(Errand):
     """Show the story's present picture and who is in it. Nothing changes."""
 
     changes_story = False
 
-    def run(self, call: Call, runner: Runner) -> Result:
-        return _shown(call.story.frame, call)
+    def run(self, call: Call, report: Report) -> Frame:
+        return call.story.frame
 
 
-class Cast(Tool):
+class Cast(Errand):
     """Make a person, pet or product in a photo a character of the story. This draws nothing: next, bring the
     character on stage by name."""
 
@@ -89,14 +89,15 @@ class Cast(Tool):
     photos: list[str] = Field(["attachment"], max_length=MOST_PHOTOS, description=f"Each is {NAMES}.")
     recast: bool = Field(False, description="Give new photos to the character who has this name or label already.")
 
-    def run(self, call: Call, runner: Runner) -> Result:
+    def run(self, call: Call, report: Report) -> Told:
         cast, name = call.story.cast, " ".join(self.name.split())
         photos = [call.pictures.find(photo) for photo in self.photos]
         if not self.recast and any(member.name.casefold() == name.casefold() != "" for member in cast.values()):
             raise InputError(f"{name} is in the cast already. To give them new photos, set `recast`.")
         member = (cast.recast if self.recast else cast.add)(name, *photos, look=self.look)
         frame = call.story.frame
-        return Result(f"{frame.text} {described(frame, cast)}", {**frame.to_dict(), "image": None, "cast": member.id})
+        text = f"{frame.text} {described(frame, call.story.cast_at(frame))}"
+        return {"text": text, "data": {**frame.to_dict(), "image": None, "cast": member.id}}
 
 
 class Storyboard(Tool):
@@ -105,19 +106,12 @@ class Storyboard(Tool):
     premise: str
     frames: int = Field(6, ge=1, le=MOST_FRAMES)
 
-    def run(self, call: Call, runner: Runner) -> Result:
-        frames = runner.follow(call.story.submit_board(self.premise, self.frames, id=call.id))
-        text = "\n".join([*map(summary, frames[:-1]), described(frames[-1], call.story.cast)])
-        data = {**frames[-1].to_dict(), "frames": [frame.to_dict() for frame in frames]}
-        return Result(text, data, [(frame.path, frame.text) for frame in frames if frame.path])
+    def start(self, call: Call) -> Job:
+        return call.story.submit_board(self.premise, self.frames, id=call.id)
 
 
 STORY_TOOLS: tuple[type[Tool], ...] = (Say, Direct, Stage, Cast, Undo, Show, Storyboard)
 
 
-def _turn(ask: Ask, call: Call, runner: Runner, caption: str = "") -> Result:
-    return _shown(runner.follow(call.story.submit(ask, id=call.id, parent=call.parent, caption=caption)), call)
-
-
-def _shown(frame: Frame, call: Call) -> Result:
-    return Result(described(frame, call.story.cast), frame.to_dict(), [(frame.path, frame.text)] if frame.path else [])
+def _turn(ask: Ask, call: Call, caption: str = "") -> Job:
+    return call.story.submit(ask, id=call.id, parent=call.parent, caption=caption)

@@ -10,12 +10,15 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from theatergen import InputError, Story, Theater
+from theatergen import Frame, InputError, JobHandle, Story, Theater
 from theatergen.errors import explain
-from theatergen.interfaces.toolkit.errand import Errand, Runner
 from theatergen.interfaces.toolkit.pictures import Attachments, Pictures
-from theatergen.jobs import JobQueue, StoryJobs
+from theatergen.interfaces.toolkit.wording import described, summary
 from theatergen.memory.cache import digest
+from theatergen.renderers.job import Report
+
+Told = dict[str, Any]  # as JSON: a result's `text` and `data`, and the name of any `sketch`
+Job = JobHandle[Any]  # which makes a frame, a board's frames, or a Told
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,19 @@ class Result:
     text: str  # for the model
     data: dict[str, Any]  # for the program, as JSON
     pictures: Sequence[tuple[Path, str]] = ()  # each with its caption
+
+    @classmethod
+    def of(cls, job: Job, theater: Theater) -> "Result":
+        """Any process can make it of a finished job. It raises what the job did."""
+        made: Frame | list[Frame] | Told = job.result()
+        if isinstance(made, dict):
+            if not (path := theater.sketches.path(made["sketch"]) if "sketch" in made else None):
+                return cls(made["text"], made["data"])
+            return cls(made["text"], {**made["data"], "image": str(path)}, [(path, "")])
+        *earlier, last = frames = made if isinstance(made, list) else [made]
+        text = "\n".join([*map(summary, earlier), described(last, theater.story(job.story).cast_at(last))])
+        data = last.to_dict() | ({"frames": [frame.to_dict() for frame in frames]} if isinstance(made, list) else {})
+        return cls(text, data, [(frame.path, frame.text) for frame in frames if frame.path])
 
 
 @dataclass(frozen=True)
@@ -76,9 +92,15 @@ class Tool(BaseModel):
     def content(self) -> str:
         return digest(self.tool_name(), self.model_dump())
 
-    def start(self, call: Call, queue: JobQueue) -> Errand[Result]:
-        jobs = StoryJobs(queue, call.theater.owner, call.story_name)
-        return Errand(jobs, digest(call.id, self.content), partial(self.run, call))
+    @abstractmethod
+    def start(self, call: Call) -> Job: ...
+
+
+class Errand(Tool):
+    """It plays no turn, and yet waits for its place among the story's jobs."""
+
+    def start(self, call: Call) -> Job:
+        return call.story.jobs.submit(digest(call.id, self.content), partial(self.run, call))
 
     @abstractmethod
-    def run(self, call: Call, runner: Runner) -> Result: ...
+    def run(self, call: Call, report: Report) -> Frame | Told: ...

@@ -1,10 +1,8 @@
 """A frame in words, for a model that does not see it. The text does not grow with the story."""
 
-from collections.abc import Mapping
-
-from theatergen import CastMember, Frame
+from theatergen import Frame
 from theatergen.book.labels import MOST_AWAY, labels
-from theatergen.book.model import Character
+from theatergen.book.model import Cast
 
 LONGEST = 200  # characters of one prompt
 MOST_NOTES = 8
@@ -20,13 +18,13 @@ def summary(frame: Frame) -> str:
     return "\n".join([f"Turn {frame.turn}: {'; '.join(part[:LONGEST] for part in parts)}.", *frame.notes[:MOST_NOTES]])
 
 
-def described(frame: Frame, cast: Mapping[int, CastMember]) -> str:
+def described(frame: Frame, cast: Cast) -> str:
     """With all that the next cues or book must know."""
     if frame.reply is not None:
         return f"Nothing was drawn. The illustrator says: {frame.reply}"
     if not frame.turn:
         return summary(frame)
-    book, label = frame.book, labels({id: Character(id=id, look=member.look) for id, member in cast.items()})
+    book, label = frame.book, labels(cast)
 
     def who(id: int) -> str:
         name = f", called {cast[id].name[:LONGEST]}" if id in cast and cast[id].name else ""

@@ -4,20 +4,20 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from theatergen import Frame, InputError, JobHandle, Theater
+from theatergen import Frame, InputError, JobHandle, Story, Theater
 from theatergen.book.script import Line
 from theatergen.interfaces.http.compatible import orders
 from theatergen.interfaces.http.compatible.markdown import last_token, message_of, plain
 from theatergen.interfaces.http.compatible.messages import MODEL, ChatRequest
 from theatergen.interfaces.http.compatible.tasks import answer_task, is_task
 from theatergen.interfaces.http.errors import ApiError, Failure
-from theatergen.interfaces.http.exchanges import Exchange, outcome, while_connected
+from theatergen.interfaces.http.exchanges import attend, outcome, while_connected
 from theatergen.interfaces.http.routing import Event, Linked, Owned, Shared, UntilSent, event_stream, routes, streams
 from theatergen.interfaces.http.service import Service
 from theatergen.interfaces.http.views import FrameView
@@ -111,16 +111,20 @@ async def complete_chat(
     token = last_token(chat.answers)
     parent = await run_in_threadpool(_frame, theater, token) if token else None
     content = token, chat.question.model_dump()
-    exchange = stack.enter_context(service.exchanges.of(request, theater.owner, content, opening=not parent).attended())
-    order = await while_connected(request, exchange.once(partial(_order, chat, parent, exchange, theater, service)))
-    job = exchange.job = service.follow(order.submit(exchange.id), chat.question.text)
+    text = chat.question.text and Line.said(chat.question.text).text  # checked before anyone is cast
+    exchange = await attend(request, theater, content, not parent, stack)
+    story = theater.story(parent.story if parent else orders.story_name(text, exchange.id))
+    prepared = exchange.once(partial(_order, chat, story, parent, text, theater, service))
+    order = orders.Order(**await while_connected(request, prepared))
+    follows = await run_in_threadpool(order.parent_in, story)
+    job = exchange.job = await service.queued(lambda: order.submit(story, text, follows, exchange.id))
 
     async def turn_answer() -> tuple[str, FrameView]:
         frame = await outcome(job)
         exchange.delivered = not await request.is_disconnected()
         parts = [plain(order.preface), message_of(frame, links)]
-        if order.preface and order.parent and frame.reply is not None:
-            parts.append(message_of(order.parent, links))  # or the next message would not find who was just cast
+        if order.preface and follows and frame.reply is not None:
+            parts.append(message_of(follows, links))  # or the next message would not find who was just cast
         return "\n\n".join(filter(None, parts)), FrameView.of(frame, links)
 
     return await _respond(chat, request, job, turn_answer)
@@ -133,14 +137,11 @@ def _frame(theater: Theater, token: str) -> Frame:
 
 
 async def _order(
-    chat: ChatRequest, parent: Frame | None, exchange: Exchange, theater: Theater, service: Service
-) -> orders.Order:
-    photos, text = await run_in_threadpool(chat.question.photos), chat.question.text
-    text = text and Line.said(text).text  # checked before anyone is cast
-    story = theater.story(parent.story if parent else orders.story_name(text, exchange.id))
-    if photos:
-        return await service.chore(theater.owner, lambda: orders.from_photos(story, parent, text, photos))
-    return await run_in_threadpool(orders.from_words, story, parent, text)
+    chat: ChatRequest, story: Story, parent: Frame | None, text: str, theater: Theater, service: Service
+) -> dict[str, Any]:
+    if photos := await run_in_threadpool(chat.question.photos):
+        return vars(await service.chore(theater.owner, lambda: orders.from_photos(story, parent, text, photos)))
+    return vars(await run_in_threadpool(orders.from_words, story, parent, text))
 
 
 async def _respond(

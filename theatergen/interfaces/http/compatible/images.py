@@ -2,6 +2,7 @@
 
 import time
 from base64 import b64encode
+from functools import partial
 from typing import Literal
 
 from fastapi import Request
@@ -14,7 +15,7 @@ from theatergen.book.cues import Rewind
 from theatergen.book.model import MAX_TEXT
 from theatergen.book.scenes import Shape
 from theatergen.interfaces.http.compatible.orders import story_name
-from theatergen.interfaces.http.exchanges import outcome, while_connected
+from theatergen.interfaces.http.exchanges import attend, outcome, while_connected
 from theatergen.interfaces.http.routing import Linked, Owned, Shared, UntilSent, routes
 
 MOST_IMAGES = 10
@@ -58,14 +59,13 @@ async def generate_images(
     """Draw the prompt as a turn. Each picture after the first is a retry of that turn."""
     if theater.plan_only:
         raise InputError("This server only plans, and draws no pictures.")
-    found = service.exchanges.of(request, theater.owner, wanted.model_dump(), opening=wanted.story is None)
-    exchange = stack.enter_context(found.attended())
+    exchange = await attend(request, theater, wanted.model_dump(), wanted.story is None, stack)
     story = theater.story(story_name(wanted.prompt, exchange.id) if wanted.story is None else wanted.story)
     images, frame = [], None
     for _ in range(wanted.n or 1):
         ask: Ask = [Rewind(cue="retry")] if frame else wanted.prompt
-        job = story.submit(ask, id=exchange.id, parent=frame, shape=None if frame else wanted.shape)
-        exchange.job = service.follow(job, wanted.prompt)
+        submit = partial(story.submit, ask, id=exchange.id, parent=frame, shape=None if frame else wanted.shape)
+        job = exchange.job = await service.queued(submit)
         frame = await while_connected(request, outcome(job))
         if not frame.path:
             exchange.delivered = True

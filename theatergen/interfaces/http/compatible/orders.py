@@ -1,11 +1,10 @@
 """From a chat's last message to the turn that it asks for."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
-from theatergen import ConflictError, Frame, JobHandle, Story
-from theatergen.asking import Ask
+from theatergen import ConflictError, Frame, InputError, JobHandle, Story
 from theatergen.book.cues import Return, Rewind
 from theatergen.interfaces.http.files import photo
 
@@ -19,16 +18,29 @@ _INTRODUCTIONS = [
 
 @dataclass(frozen=True)
 class Order:
-    """All that a retry needs to ask for the same turn."""
+    """All that a retry needs, beside its words, to ask for the same turn. It is plain data."""
 
-    story: Story
-    ask: Ask
-    parent: Frame | None
-    caption: str = ""
-    preface: str = ""
+    parent: str | None  # a turn's id
+    again: bool = False  # draw that turn again
+    name: str = ""  # of who was cast from the message's photos
+    look: str = ""
+    skipped: int = 0  # characters of the words, which introduced them
 
-    def submit(self, id: str) -> JobHandle[Frame]:
-        return self.story.submit(self.ask, id=id, parent=self.parent, caption=self.caption)
+    @property
+    def preface(self) -> str:
+        return self.name and f"{self.name} is in the cast, as {self.look}."
+
+    def parent_in(self, story: Story) -> Frame | None:
+        if not (found := story.turns([self.parent]) if self.parent else [None]):
+            raise InputError("This chat's story was deleted. Start a new chat.")
+        return found[0]
+
+    def submit(self, story: Story, text: str, parent: Frame | None, id: str) -> JobHandle[Frame]:
+        if self.again:
+            return story.submit([Rewind(cue="retry")], id=id, parent=parent)
+        if (rest := text[self.skipped :].strip()) or not self.name:
+            return story.submit(rest, id=id, parent=parent)
+        return story.submit([Return(who=self.name)], id=id, parent=parent, caption=text or f"{self.name} enters.")
 
 
 def story_name(words: str, id: str) -> str:
@@ -39,13 +51,13 @@ def from_words(story: Story, parent: Frame | None, text: str) -> Order:
     """The same words in the same place would give the same pixels, so a regenerated message is a retry."""
     children = [id for id, before in story.tree().items() if before == parent.id] if parent else []
     twins = [frame for frame in story.turns(children) if frame.text == text and frame.path]
-    return Order(story, [Rewind(cue="retry")], twins[-1]) if twins else Order(story, text, parent)
+    return Order(twins[-1].id, again=True) if twins else Order(parent.id if parent else None)
 
 
 def from_photos(story: Story, parent: Frame | None, text: str, files: list[bytes]) -> Order:
     """Cast them as one character, whom the first sentence may introduce. The rest is the turn."""
     found = next(filter(None, (pattern.match(text) for pattern in _INTRODUCTIONS)), None)
-    name, look, rest = (found["name"], found["look"], text[found.end() :].strip()) if found else (None, None, text)
+    name, look, skipped = (found["name"], found["look"], found.end()) if found else (None, None, 0)
     photos, look = list(map(photo, files)), f"{'an' if look[0] in 'aeiou' else 'a'} {look}" if look else ""
     if parent:
         story.goto(parent)
@@ -55,5 +67,4 @@ def from_photos(story: Story, parent: Frame | None, text: str, files: list[bytes
     member = (cast.recast if name.casefold() in taken else cast.add)(name, *photos, look=look)
     if (joined := story.frame).parent != (parent.id if parent else None):
         raise ConflictError("Another turn moved the story while the picture was being cast. Send it again.")
-    order = Order(story, rest, joined, preface=f"{member.name} is in the cast, as {member.look}.")
-    return order if rest else replace(order, ask=[Return(who=member.name)], caption=text or f"{member.name} enters.")
+    return Order(joined.id, name=member.name, look=member.look, skipped=skipped)

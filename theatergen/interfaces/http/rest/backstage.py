@@ -23,8 +23,8 @@ class GuidesView(BaseModel):
 
 @router.get("/turns/{turn}/layers")
 def read_layers(story: Named, turn: TurnId, links: Linked) -> Layers:
-    backstage = story.backstage(turn)
-    backdrop, *cutouts = [links.picture(path) if path else None for path in (backstage.backdrop, *backstage.cutouts)]
+    backstage, link = story.backstage(turn), links.pictures(story)
+    backdrop, *cutouts = [link(path) if path else None for path in (backstage.backdrop, *backstage.cutouts)]
     return Layers(backdrop=backdrop, cutouts=cutouts)
 
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal
 
-from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from theatergen.book.storyboard import MOST_FRAMES
@@ -68,9 +67,10 @@ class NewPage(Plan, Place):
 @router.post("/boards", status_code=202)
 async def submit_board(board: NewBoard, story: Named, service: Shared, links: Linked) -> JobView:
     """Queue a whole storyboard, a turn for each frame. Sent again with the same `id`, it resumes."""
-    job = story.submit_board(board.premise, board.frames, id=board.id, renderer=board.renderer)
-    text = board.premise if isinstance(board.premise, str) else "\n".join(board.premise)
-    return JobView.of(service.follow(job, text), text, links)
+    job = await service.queued(
+        lambda: story.submit_board(board.premise, board.frames, id=board.id, renderer=board.renderer)
+    )
+    return JobView.of(job, links)
 
 
 @router.get("/pages")
@@ -81,15 +81,15 @@ def list_pages(story: Named, links: Linked) -> Pages:
 @router.post("/pages", status_code=202)
 async def insert_page(new: NewPage, story: Stored, service: Shared, links: Linked) -> JobView:
     """Draw a new page, which goes on from the one before it."""
-    job = await run_in_threadpool(lambda: story.pages.submit_insertion(new.number, new.ask()))
-    return JobView.of(service.follow(job, new.text), new.text, links)
+    job = await service.queued(lambda: story.pages.submit_insertion(new.number, new.ask()))
+    return JobView.of(job, links)
 
 
 @router.post("/pages/{page}/revisions", status_code=202)
 async def revise_page(page: str, plan: Plan, story: Stored, service: Shared, links: Linked) -> JobView:
     """Change a page's picture, and no other."""
-    job = await run_in_threadpool(lambda: story.pages.submit_revision(page, plan.ask()))
-    return JobView.of(service.follow(job, plan.text), plan.text, links)
+    job = await service.queued(lambda: story.pages.submit_revision(page, plan.ask()))
+    return JobView.of(job, links)
 
 
 @router.put("/pages/{page}/caption")

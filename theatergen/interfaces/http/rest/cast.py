@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import File, Form, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from PIL import Image
 from pydantic import BaseModel
 
@@ -27,7 +28,8 @@ class NewName(BaseModel):
 
 @router.get("/cast")
 def list_cast(story: Named, links: Linked) -> Cast:
-    return Cast(cast=[MemberView.of(member, links) for member in story.cast.values()])
+    cast, link = story.cast, links.pictures(story)
+    return Cast(cast=[MemberView.of(member, link) for member in cast.values()])
 
 
 @router.post("/cast", status_code=201)
@@ -42,7 +44,7 @@ async def add_member(
 ) -> MemberView:
     """Cast a person, pet or product from photos. It is off stage until a turn names it."""
     member = await service.chore(theater.owner, lambda: story.cast.add(name, *_read(photos), look=look))
-    return MemberView.of(member, links)
+    return MemberView.of(member, await run_in_threadpool(links.pictures, story))
 
 
 @router.put("/cast/{member}/photos")
@@ -50,12 +52,12 @@ async def recast_member(
     story: Stored, theater: Owned, service: Shared, links: Linked, member: int, photos: Photos, look: Look = ""
 ) -> MemberView:
     recast = await service.chore(theater.owner, lambda: story.cast.recast(member, *_read(photos), look=look))
-    return MemberView.of(recast, links)
+    return MemberView.of(recast, await run_in_threadpool(links.pictures, story))
 
 
 @router.patch("/cast/{member}")
 def rename_member(story: Stored, links: Linked, member: int, new: NewName) -> MemberView:
-    return MemberView.of(story.cast.rename(member, new.name), links)
+    return MemberView.of(story.cast.rename(member, new.name), links.pictures(story))
 
 
 def _read(photos: list[UploadFile]) -> list[Image.Image]:

@@ -31,8 +31,8 @@ def linked_frame(
 
 @router.get("/pictures/{token}.{format}", response_class=Response)
 def linked_picture(service: Shared, token: str, format: Literal["png", "webp"], side: Side = THUMBNAIL) -> Response:
-    """A reference or photo of the cast, or a layer of a frame. Its link lasts until the server stops."""
-    return _picture(service.pictures.path(token), format, side)
+    """A reference or photo of the cast, or a layer of a frame."""
+    return _picture(service.theater.linked_picture(token), format, side)
 
 
 def _picture(path: Path | None, format: str, side: int) -> Response:

@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from theatergen import Book, Frame, Story, Theater
+from theatergen import Book, Frame, Story
 from theatergen.interfaces.http.errors import not_found
 from theatergen.interfaces.http.files import scratch
 from theatergen.interfaces.http.routing import (
@@ -146,18 +146,18 @@ async def export(
 
 
 @router.get("/state")
-def story_state(theater: Owned, story: Named) -> StoryState:
-    return _state(theater, story)
+def story_state(story: Named) -> StoryState:
+    return _state(story)
 
 
 @router.get("/events", response_class=Response, responses=streams("`state` events, each a StoryState."))
-async def story_events(theater: Owned, story: Named) -> Response:
+async def story_events(story: Named) -> Response:
     """The story's state at once, and again whenever it changes, also at the hands of another process."""
 
     async def events() -> AsyncIterator[Event]:
         last = None
         while True:
-            if (state := await run_in_threadpool(_state, theater, story)) != last:
+            if (state := await run_in_threadpool(_state, story)) != last:
                 yield {"event": "state", "data": (last := state).model_dump_json()}
             await asyncio.sleep(POLL)
 
@@ -178,7 +178,7 @@ def _leading_to(head: str | None, tree: dict[str, str | None]) -> list[str]:
     return chain[::-1]
 
 
-def _state(theater: Theater, story: Story) -> StoryState:
+def _state(story: Story) -> StoryState:
     """The jobs are read first, so that one which has left the list has already moved the head."""
-    jobs = {job.id: job.status for job in theater.jobs() if job.story == story.name and not job.finished}
+    jobs = {job.id: job.status for job in story.jobs.unfinished()}
     return StoryState(head=story.frame.id, jobs=jobs)

@@ -91,18 +91,19 @@ class CheckedBook(BaseModel):
 async def submit_turn(turn: NewTurn, story: Named, service: Shared, links: Linked) -> JobView:
     """Queue a turn, which starts the story if need be. It goes on until it ends or is cancelled."""
     parent = await run_in_threadpool(frame_of, story, turn.parent) if turn.parent else turn.parent_message
-    job = story.submit(
-        turn.ask(), id=turn.id, parent=parent, caption=turn.text, shape=turn.shape, previews=turn.previews
+    job = await service.queued(
+        lambda: story.submit(
+            turn.ask(), id=turn.id, parent=parent, caption=turn.text, shape=turn.shape, previews=turn.previews
+        )
     )
-    text = turn.proposal.text if turn.proposal else turn.text
-    return JobView.of(service.follow(job, text), text, links)
+    return JobView.of(job, links)
 
 
 @router.post("/retry", status_code=202)
 async def retry(again: Retry, story: Stored, service: Shared, links: Linked) -> JobView:
     """Draw the present turn again, or one character of it, as a new branch."""
-    job = story.submit([Rewind(cue="retry", who=again.who)], id=again.id, previews=again.previews)
-    return JobView.of(service.follow(job, ""), "", links)
+    cues = [Rewind(cue="retry", who=again.who)]
+    return JobView.of(await service.queued(lambda: story.submit(cues, id=again.id, previews=again.previews)), links)
 
 
 @router.post("/proposals")
