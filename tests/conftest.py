@@ -8,6 +8,8 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from theatergen import Theater
 
+pytest_plugins = ["tests.servers"]
+
 
 class ScriptedModel(BaseChatModel):
     """Answers with its replies in turn, and keeps what it was asked. A list is sent as cues."""
@@ -27,7 +29,7 @@ class ScriptedModel(BaseChatModel):
 @pytest.fixture(autouse=True)
 def no_live_services(monkeypatch, tmp_path):
     monkeypatch.setenv("THEATERGEN_HOME", str(tmp_path / "home"))
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "LANGSMITH_TRACING"):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "LANGSMITH_TRACING", "THEATERGEN_LEDGER", "THEATERGEN_IMAGES"):
         monkeypatch.delenv(name, raising=False)
 
 
