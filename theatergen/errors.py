@@ -1,5 +1,7 @@
 """Every failure that a caller can do something about."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -52,6 +54,10 @@ class ConflictError(StoreError):
     """Another writer changed the story first."""
 
 
+class OutageError(StoreError):
+    """The ledger's server cannot be reached. The same request may succeed later."""
+
+
 class BusyError(TheaterError):
     """Too many jobs are waiting. The same request may succeed later."""
 
@@ -62,6 +68,15 @@ class JobCancelledError(TheaterError):
 
 class MissingFontWarning(UserWarning):
     """A PDF was written, but no font had some of its characters."""
+
+
+@contextmanager
+def needing_cluster(what: str) -> Iterator[None]:
+    """Around the imports of the `cluster` extra."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f"{what} needs the cluster extra. In a clone, run: pip install '.[cluster]'") from error
 
 
 def explain(error: "ValidationError") -> str:

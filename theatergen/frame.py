@@ -1,8 +1,8 @@
 """What a story gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,24 @@ from theatergen.memory.images import ImageStore, read_image
 from theatergen.memory.records import Outcome
 
 
+class _Fetched:
+    """A field that may be given a function for its path, so that a picture is downloaded only when it is asked for."""
+
+    def __get__(self, frame: "Frame", _: type) -> Path | None:
+        file: Path | Callable[[], Path] | None = vars(frame).get("path")
+        return file() if callable(file) else file
+
+    def __set__(self, frame: "Frame", file: "Path | Callable[[], Path] | _Fetched | None") -> None:
+        vars(frame)["path"] = None if isinstance(file, _Fetched) else file
+
+
 @dataclass(frozen=True)
 class Frame:
     story: str
     turn: int  # counted from 1; 0 is the empty stage
     text: str
     book: Book
-    path: Path | None = None  # None if nothing was drawn
+    path: _Fetched = field(default=_Fetched(), repr=False, compare=False)  # None if nothing was drawn
     repairs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what could not be drawn, and why
     faults: tuple[Fault, ...] = ()  # the critic's verdict; `notes` says them in words
@@ -31,6 +42,7 @@ class Frame:
     id: str | None = None  # of the turn, for `goto`; None on the empty stage
     parent: str | None = None  # the id of the turn before
     token: str | None = field(default=None, repr=False)  # unguessable, for links: see `Theater.linked`
+    picture: str | None = None  # its key in the image store
 
     @classmethod
     def of(cls, story: str, outcome: Outcome, images: ImageStore) -> "Frame":
@@ -43,20 +55,25 @@ class Frame:
         frame = replace(frame, text=turn.text, repairs=turn.repairs)
         if picture := turn.picture:
             notes = tuple(dict.fromkeys([*picture.notes, *map(str, picture.faults)]))
-            path = images.path(picture.image)
-            return replace(frame, path=path, notes=notes, faults=picture.faults, repainted=picture.repainted)
+            frame = replace(frame, notes=notes, faults=picture.faults, repainted=picture.repainted)
+            return replace(frame, path=partial(images.path, picture.image), picture=picture.image)
         return frame
+
+    @property
+    def drawn(self) -> bool:
+        """Whether it has a picture. Unlike `path`, this downloads nothing."""
+        return vars(self)["path"] is not None
 
     @cached_property
     def image(self) -> Image.Image | None:
-        return read_image(self.path) if self.path else None
+        return read_image(path) if (path := self.path) else None
 
     def to_dict(self) -> dict[str, Any]:
         """The shape of a `--json` line."""
         return {
             "story": self.story,
             "turn": self.turn,
-            "image": self.path and str(self.path),
+            "image": str(self.path) if self.drawn else None,
             "repairs": list(self.repairs),
             "book": self.book.to_dict(),
             "text": self.text,

@@ -16,8 +16,8 @@ from PIL.PngImagePlugin import PngImageFile
 from pydantic import ValidationError
 
 from theatergen.book.model import Frozen
-from theatergen.errors import ArchiveError, StoreError, explain
-from theatergen.memory.images import BOOK_CHUNK, UNREADABLE, ImageStore, image_key
+from theatergen.errors import ArchiveError, explain
+from theatergen.memory.images import UNREADABLE, ImageStore, is_picture
 from theatergen.memory.records import SavedStory
 
 FORMAT = 2  # raise it when an earlier release would lose or misread something
@@ -48,10 +48,9 @@ def write_archive(story: SavedStory, images: ImageStore, file: BinaryIO) -> None
         archive.writestr(_entry(MANIFEST), manifest, ZIP_DEFLATED)
         for key in sorted(story.images):
             try:
-                png = images.path(key).read_bytes()
-                _check_picture(key, png)
+                _check_picture(key, png := images.read(key))
             except (*UNREADABLE, ArchiveError) as error:
-                raise StoreError(f"The stored picture {images.path(key)} is missing or damaged.") from error
+                raise images.damaged(key) from error
             archive.writestr(_entry(_image_name(key)), png)
             # Counts the manifest both packed and unpacked, which leaves room for the zip's own index.
             _check_limit(file.tell() + len(manifest), MAX_BYTES, too_large)
@@ -124,7 +123,7 @@ def _check_picture(key: str, png: bytes) -> int:
         with PngImageFile(io.BytesIO(png)) as image:
             if (pixels := image.width * image.height) > MAX_PIXELS:
                 raise ArchiveError(f"{_image_name(key)} is past the limit of {MAX_PIXELS / 1e6:.0f} megapixels")
-            if image_key(image, image.info.get(BOOK_CHUNK, "")) == key:
+            if is_picture(key, png):
                 return pixels
     except UNREADABLE:
         pass

@@ -12,14 +12,15 @@ def partial_path(path: Path, writer: str) -> Path:
 
 
 @contextmanager
-def replacing(path: Path, writer: str) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and on disk."""
+def replacing(path: Path, writer: str, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole and, if `durable`, on disk."""
     partial = partial_path(path, writer)
     try:
         with partial.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         with suppress(OSError):

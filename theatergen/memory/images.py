@@ -1,77 +1,102 @@
-"""Pictures on disk, each named by a hash of its content."""
+"""Pictures, each named by a hash of its content, in a folder or at a URL."""
 
 import hashlib
 import io
 import json
+from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import unquote
 
 from PIL import Image
-from PIL.PngImagePlugin import PngInfo
+from PIL.PngImagePlugin import PngImageFile, PngInfo
 
 from theatergen.book.model import Book
 from theatergen.errors import StoreError
-from theatergen.memory.files import partial_path, replacing
-from theatergen.memory.leases import current_lease
+from theatergen.memory.bucket import Bucket
+from theatergen.memory.folder import Folder
+from theatergen.memory.leases import Lease, current_lease
+from theatergen.memory.mirror import Mirror
 from theatergen.memory.records import random_id
 
+Files = Folder | Bucket
 BOOK_CHUNK = "theatergen:book"
 # All that Pillow raises for a file that is not the picture it claims to be.
 UNREADABLE = (OSError, SyntaxError, ValueError, Image.DecompressionBombError)
 
 
 class ImageStore:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, place: Path | str, mirror: Path = Path()) -> None:
+        """`place` is a folder, or an fsspec URL whose pictures are read through copies in `mirror`."""
+        if isinstance(place, str) and (place.startswith("file://") or "://" not in place):
+            place = Path(unquote(place[7:]) if "://" in place else place).expanduser().resolve()
+        self.files: Files = Folder(place) if isinstance(place, Path) else Bucket(place, Mirror(mirror))
+
+    @property
+    def lease(self) -> Lease | None:
+        """The one that the present job has on this store."""
+        lease = current_lease.get()
+        return lease if lease and lease.images.files.name == self.files.name else None
 
     def path(self, key: str) -> Path:
-        return self._folder / key[:2] / f"{key}.png"
+        """A file on this machine, which is downloaded if need be."""
+        if (lease := self.lease) and key in lease.pictures:
+            lease.store()
+        return self.files.path(key)
 
     def put(self, image: Image.Image, book: Book | None = None) -> str:
-        """On return the file is whole and on disk, so a row may name it. A frame's file carries its `book`."""
+        """Under a lease it is stored before any row names it, and otherwise at once. A frame's file has its `book`."""
         words, chunks = json.dumps(book.to_dict()) if book else "", PngInfo()
         if words:
             chunks.add_text(BOOK_CHUNK, words)
         key = image_key(image, words)
-        if lease := current_lease.get():
-            lease.keep([key])
-        if not self.path(key).exists():
-            image.save(png := io.BytesIO(), "PNG", compress_level=1, pnginfo=chunks)
-            self.write(key, png.getvalue())
+        image.save(png := io.BytesIO(), "PNG", compress_level=1, pnginfo=chunks)
+        if lease := self.lease:
+            lease.carry(key, png.getvalue())
+        else:
+            self.files.write({key: png.getvalue()}, random_id())
         return key
 
-    def write(self, key: str, png: bytes) -> None:
-        path, lease = self.path(key), current_lease.get()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path, f"{key}-{lease.id if lease else random_id()}") as file:
-                file.write(png)
-        except OSError as error:
-            raise StoreError(f"Cannot store a picture in {self._folder}: {error.strerror or error}.") from error
+    def find(self, key: str) -> bytes | None:
+        return ((lease := self.lease) and lease.pictures.get(key)) or self.files.read(key)
+
+    def read(self, key: str) -> bytes:
+        if not (png := self.find(key)):
+            raise self.damaged(key)
+        return png
 
     def get(self, key: str) -> Image.Image:
-        path = self.path(key)
-        return _decoded(path, path.exists() and path.stat().st_mtime_ns).copy()
-
-    def remove(self, key: str) -> bool:
         try:
-            self.path(key).unlink()
-        except FileNotFoundError:
-            return False
-        _decoded.cache_clear()
-        return True
+            return _decoded(self.read(key)).copy()
+        except UNREADABLE as error:
+            raise self.damaged(key) from error
 
-    def remove_partial(self, key: str, lease: str) -> None:
-        partial_path(self.path(key), f"{key}-{lease}").unlink(missing_ok=True)
+    def remove(self, keys: Collection[str]) -> int:
+        if keys:
+            _decoded.cache_clear()
+        return self.files.remove(keys)
+
+    def damaged(self, key: str) -> StoreError:
+        return StoreError(f"The stored picture {key}.png in {self.files.name} is missing or damaged.")
 
 
 def image_key(image: Image.Image, words: str) -> str:
     return hashlib.sha256(f"{image.mode} {image.size}{words}".encode() + image.tobytes()).hexdigest()[:32]
 
 
+def is_picture(key: str, png: bytes | None) -> bool:
+    """Whether `png` holds the very picture that `key` names."""
+    try:
+        with PngImageFile(io.BytesIO(png or b"")) as image:
+            return image_key(image, image.info.get(BOOK_CHUNK, "")) == key
+    except UNREADABLE:
+        return False
+
+
 @lru_cache(maxsize=16)  # a turn reads its few pictures again and again
-def _decoded(path: Path, _written: int) -> Image.Image:
-    return read_image(path)
+def _decoded(png: bytes) -> Image.Image:
+    with Image.open(io.BytesIO(png)) as image:
+        return image.copy()
 
 
 def read_image(path: Path) -> Image.Image:

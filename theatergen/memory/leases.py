@@ -1,28 +1,80 @@
-"""A lease keeps pictures for work in flight. It is a file lock, which ends with its process however that dies."""
+"""A lease keeps pictures for work in flight.
 
-from collections.abc import Iterable
+It gathers them in memory, with the work's changes to the cache, so that a turn waits for the ledger and the image
+store a few times in all, and not at each take.
+"""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
-from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from filelock import FileLock, Timeout
 from sqlalchemy import Connection, select
 
-from theatergen.memory.database import Database
-from theatergen.memory.records import random_id
-from theatergen.memory.schema import uses
+from theatergen.errors import ConflictError
+from theatergen.memory.schema import leases, uses
+
+if TYPE_CHECKING:
+    from theatergen.memory.cache import Entries
+    from theatergen.memory.store import Store
 
 BATCH = 500  # keys in one query
+# Long work is written out as it goes, which bounds its memory and what a kill makes it draw again.
+MOST_BYTES, MOST_SECONDS = 32 * 10**6, 15
+T = TypeVar("T")
 
 
 class Lease:
-    def __init__(self, database: Database, story: str) -> None:
-        self.id, self.story = random_id(), story
-        self._database = database
+    def __init__(self, store: "Store", id: str, story: str | None) -> None:
+        self.id, self.story, self.images = id, story, store.images
+        self.pictures: dict[str, bytes] = {}  # that it does not hold yet
+        self.entries: dict[str, Entries] = {}  # for each owner's cache
+        self._store, self._held, self._settled = store, set[str](), time.monotonic()
+        self._bytes, self._storing = 0, threading.RLock()
+
+    def carry(self, key: str, png: bytes) -> None:
+        with self._storing:
+            if key not in self._held:
+                self._bytes += len(png) - len(self.pictures.get(key, b""))
+                self.pictures[key] = png
+            if self._bytes > MOST_BYTES or time.monotonic() > self._settled + MOST_SECONDS:
+                self.settle()
 
     def keep(self, images: Iterable[str]) -> None:
         """From now until the lease ends, nobody removes these pictures."""
-        with self._database.transaction(write=True) as connection:
-            hold(connection, self.id, images)
+        if not (keys := set(images) - self._held):
+            return
+
+        def keep(connection: Connection) -> None:
+            own = select(leases.c.id).filter_by(id=self.id).with_for_update(read=True, key_share=True)
+            if not connection.scalar(own):
+                raise ConflictError("This turn was out of touch with the ledger for too long, and was given up.")
+            self._store.database.lock_pictures(connection, keys, shared=True)
+            hold(connection, self.id, keys)
+
+        self._store.pairing.claim()
+        self._store.database.write(keep)
+
+    def store(self) -> None:
+        """Write its pictures out, after which any process can read them."""
+        with self._storing:
+            self.keep(self.pictures)
+            self.images.files.write(self.pictures, self.id)
+            self._held.update(self.pictures)
+            self.pictures, self._bytes = {}, 0
+
+    def settle(self) -> None:
+        """Write its pictures out, and then its changes to the cache."""
+        with self._storing:
+            self.store()
+            if self.entries:
+                self._store.database.write(self.enter)
+            self.entries, self._settled = {}, time.monotonic()
+
+    def enter(self, connection: Connection) -> None:
+        for owner in sorted(self.entries):
+            self.entries[owner].enter(connection, self.story)
 
 
 # Set for the length of a job, so that whatever it stores is kept without the renderers having to know.
@@ -31,40 +83,19 @@ current_lease: ContextVar[Lease | None] = ContextVar("lease", default=None)
 
 def hold(connection: Connection, holder: str, images: Iterable[str]) -> set[str]:
     """Record that `holder` uses `images`, and return those that it did not before."""
-    keys = list(new := set(images))
-    for start in range(0, len(keys), BATCH):
-        held = select(uses.c.image).filter_by(holder=holder).where(uses.c.image.in_(keys[start : start + BATCH]))
+    for batch in batches(list(new := set(images))):
+        held = select(uses.c.image).filter_by(holder=holder).where(uses.c.image.in_(batch))
         new.difference_update(connection.scalars(held))
     if new:
         connection.execute(uses.insert(), [{"holder": holder, "image": image} for image in new])
     return new
 
 
-class Locks:
-    """The lock files of a home's leases."""
+def release(connection: Connection, holders: Sequence[str]) -> None:
+    """Make `holders` leases that have run out. Their files must stay until this transaction can no longer fail."""
+    if holders:
+        connection.execute(leases.insert(), [{"id": holder, "expires": 0} for holder in holders])
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
 
-    def take(self, id: str) -> FileLock:
-        lock = FileLock(self._path(id), blocking=False, thread_local=False)
-        lock.acquire()
-        return lock
-
-    def taken(self, id: str) -> bool:
-        if not self._path(id).exists():
-            return False
-        try:
-            self.take(id).release()
-        except Timeout:
-            return True
-        return False
-
-    def ids(self) -> set[str]:
-        return {path.stem.removeprefix("lease-") for path in self._folder.glob(self._path("[0-9a-f]" * 32).name)}
-
-    def remove(self, id: str) -> None:
-        self._path(id).unlink(missing_ok=True)
-
-    def _path(self, id: str) -> Path:
-        return self._folder / f"lease-{id}.lock"
+def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -8,8 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import select
-
 from theatergen.errors import ConflictError
 from theatergen.memory.leases import current_lease
 from theatergen.memory.schema import leases
@@ -51,6 +49,5 @@ class Precedence:
         return False
 
     def _older(self, began: float) -> bool:
-        older = select(leases.c.id).filter_by(owner=self._owner, story_name=self._story).where(leases.c.waiting < began)
-        with self._store.database.transaction() as connection:
-            return any(map(self._store.locks.taken, connection.scalars(older).all()))
+        older = leases.c.owner == self._owner, leases.c.story_name == self._story, leases.c.waiting < began
+        return self._store.database.read(lambda connection: self._store.live(connection, *older))

@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import Connection, select
 
-from theatergen.memory.leases import BATCH
+from theatergen.memory.leases import batches
 from theatergen.memory.pages import folded, lists_keys, page_of, read_pages, store_pages, unfolded
 from theatergen.memory.records import SavedStory, random_id
 from theatergen.memory.schema import jobs, stories, turns
@@ -29,8 +29,7 @@ def save(connection: Connection, owner: str, name: str) -> SavedStory | None:
 def restore(connection: Connection, owner: str, name: str, saved: SavedStory) -> str:
     """Returns the new story's id. Turns keep theirs, unless another copy of the story has them."""
     story, now, old = random_id(), time.time(), [turn.id for turn in saved.turns]
-    batches = (old[start : start + BATCH] for start in range(0, len(old), BATCH))
-    taken = any(connection.scalar(select(turns.c.id).where(turns.c.id.in_(batch))) for batch in batches)
+    taken = any(connection.scalar(select(turns.c.id).where(turns.c.id.in_(batch))) for batch in batches(old))
     ids: dict[str | None, str | None] = {None: None, **{id: random_id() if taken else id for id in old}}
 
     ends = {"head": ids[saved.head], "tip": ids[saved.tip]}

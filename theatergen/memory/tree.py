@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from sqlalchemy import CTE, ColumnElement, Connection, Row, select
+from sqlalchemy import CTE, ColumnElement, Connection, Row, select, type_coerce
 
 from theatergen.errors import StoreError
 from theatergen.memory.records import Turn
 from theatergen.memory.schema import turns
+from theatergen.memory.text import Words
 
-PLACE = turns.c.picture["place"].as_string().label("place")
+PLACE = type_coerce(turns.c.picture["place"].as_string(), Words).label("place")
 
 
 def turn_row(connection: Connection, id: str) -> Row[*tuple[Any, ...]]:
