@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from theatergen.errors import BusyError, JobCancelledError
 from theatergen.memory.cache import digest
@@ -24,6 +24,16 @@ REMEMBERED = 256  # finished jobs
 
 def job_id(owner: str, story: str, key: str) -> str:
     return digest(owner, story, key)[:32]
+
+
+def status_of(ending: object) -> Status:
+    return (
+        "cancelled"
+        if isinstance(ending, JobCancelledError)
+        else "failed"
+        if isinstance(ending, BaseException)
+        else "done"
+    )
 
 
 def step_of(progress: Progress) -> object:
@@ -55,8 +65,7 @@ class JobHandle(Generic[T]):
     def status(self) -> Status:
         if not self._future.done():
             return "running" if self._started else "queued"
-        error = self.error
-        return "done" if error is None else "cancelled" if isinstance(error, JobCancelledError) else "failed"
+        return status_of(self.error)
 
     @property
     def error(self) -> BaseException | None:
@@ -137,6 +146,26 @@ class JobHandle(Generic[T]):
                 watcher(event)
 
 
+Heir = Callable[[JobHandle[Any]], object]  # is told of each job that is taken over from another process
+
+
+class Queue(Protocol):
+    def submit(
+        self, owner: str, story: str, key: str, work: Callable[[Report], T], asked: str = "", task: object = None
+    ) -> JobHandle[T]:
+        """The same key gives the same job, unless that failed or was cancelled.
+
+        A `task` is the work as data, from which another process could do it.
+        """
+
+    def job(self, owner: str, id: str) -> JobHandle[Any] | None: ...
+    def jobs(self, owner: str) -> list[JobHandle[Any]]: ...
+    def unfinished(self, owner: str, story: str) -> list[JobHandle[Any]]: ...
+    def stand_by(self, heir: Heir) -> None: ...
+    def forget(self, owner: str, story: str) -> None: ...
+    def close(self) -> None: ...
+
+
 class JobQueue:
     """A story's jobs run one by one, in order. Owners take turns, and so do each owner's stories."""
 
@@ -151,10 +180,6 @@ class JobQueue:
     def submit(
         self, owner: str, story: str, key: str, work: Callable[[Report], T], asked: str = "", task: object = None
     ) -> JobHandle[T]:
-        """The same key gives the same job, unless that failed or was cancelled.
-
-        A `task` is the work as data, for a queue whose jobs may outlive their process.
-        """
         id = job_id(owner, story, key)
         with self._lock:
             known = self._known.get(id)
@@ -180,8 +205,8 @@ class JobQueue:
     def unfinished(self, owner: str, story: str) -> list[JobHandle[Any]]:
         return [job for job in self.jobs(owner) if job.story == story and not job.finished]
 
-    def stand_by(self) -> None:
-        """Be ready to take over from other processes, of which this queue has none."""
+    def stand_by(self, heir: Heir) -> None:
+        """No other process has a part in this queue."""
 
     def forget(self, owner: str, story: str) -> None:
         with self._lock:
@@ -189,7 +214,7 @@ class JobQueue:
                 job.cancel()
                 del self._known[job.id]
 
-    def cancel_all(self) -> None:
+    def close(self) -> None:
         with self._lock:
             for job in self._known.values():
                 job.cancel()
@@ -229,7 +254,7 @@ class JobQueue:
 class StoryJobs:
     """One story's place in the queue."""
 
-    queue: JobQueue
+    queue: Queue
     owner: str
     story: str
 

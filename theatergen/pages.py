@@ -88,11 +88,11 @@ class PageList(Sequence[Page]):
 
     def revise(self, page: Which, ask: Ask, *, caption: str | None = None, on_progress: Report | None = None) -> Page:
         """Change a page's picture, as `say` would have at that page. Its caption stays, unless another is given."""
-        return self._draw(self._revision(page, ask, caption), on_progress or self._crew.report)
+        return self.draw(self._revision(page, ask, caption), on_progress or self._crew.report)
 
     def insert(self, at: int, ask: Ask, *, caption: str | None = None, on_progress: Report | None = None) -> Page:
         """Draw a new page number `at`, which goes on from the page before it. By default its caption is `ask`."""
-        return self._draw(self._insertion(at, ask, caption), on_progress or self._crew.report)
+        return self.draw(self._insertion(at, ask, caption), on_progress or self._crew.report)
 
     def submit_revision(self, page: Which, ask: Ask, *, caption: str | None = None) -> JobHandle[Page]:
         """`revise`, through the queue."""
@@ -101,6 +101,10 @@ class PageList(Sequence[Page]):
     def submit_insertion(self, at: int, ask: Ask, *, caption: str | None = None) -> JobHandle[Page]:
         """`insert`, through the queue."""
         return self._submit(self._insertion(at, ask, caption))
+
+    def draw(self, order: PageOrder, report: Report) -> Page:
+        self._read(turn := until_committed(lambda: self._commit(order, report)))
+        return self.get(order.id if order.do == "revise" and order.id else turn.id)
 
     def _revision(self, page: Which, ask: Ask, caption: str | None) -> PageOrder:
         return PageOrder("revise", self.get(page).id, Request.of(ask), caption and checked_caption(caption))
@@ -112,7 +116,7 @@ class PageList(Sequence[Page]):
         return PageOrder("insert", before, request, caption)
 
     def _submit(self, order: PageOrder) -> JobHandle[Page]:
-        return self._jobs.submit(order.request.key, partial(self._draw, order), order.request.line.text, order)
+        return self._jobs.submit(order.request.key, partial(self.draw, order), order.request.line.text, order)
 
     def _amend(self, id: str, happens: str, edit: PageEdit) -> None:
         key = random_id()
@@ -126,10 +130,6 @@ class PageList(Sequence[Page]):
             return turn
 
         self._read(until_committed(commit))
-
-    def _draw(self, order: PageOrder, report: Report) -> Page:
-        self._read(turn := until_committed(lambda: self._commit(order, report)))
-        return self.get(order.id if order.do == "revise" and order.id else turn.id)
 
     def _commit(self, order: PageOrder, report: Report) -> Turn:
         """The picture is a turn that branches from the page `id`. A second turn, after the head, puts it in place."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from theatergen.agents.prose import StoryMessage, narration
 from theatergen.asking import Ask, Cues, Message, Request
-from theatergen.boards import Boards
+from theatergen.boards import BoardOrder, Boards
 from theatergen.book.cues import Direction, Rewind, Scenery
 from theatergen.book.model import Book, Cast, Stage
 from theatergen.book.scenes import Shape
@@ -19,9 +19,10 @@ from theatergen.graphs.state import TurnState, until_committed
 from theatergen.jobs import JobHandle, StoryJobs
 from theatergen.memory.cache import digest
 from theatergen.memory.records import Outcome, random_id
-from theatergen.pages import PageList
+from theatergen.pages import Page, PageList, PageOrder
 from theatergen.renderers.job import Progress, Report
 
+Task = Message | BoardOrder | PageOrder
 PROGRESS_SECONDS = 2  # between notes in the job's row, each of which waits for the disk
 
 
@@ -142,6 +143,11 @@ class Story(Boards):
         return self.direct([Rewind(cue="retry", who=who)], on_progress=on_progress)
 
     @property
+    def stored(self) -> bool:
+        """It is from its first turn."""
+        return self._ledger.seed() is not None
+
+    @property
     def cast(self) -> CastList:
         return CastList(self._crew, self._seed)
 
@@ -156,6 +162,12 @@ class Story(Boards):
     @property
     def jobs(self) -> StoryJobs:
         return self._jobs
+
+    def carry_out(self, task: Task, report: Report) -> Frame | list[Frame] | Page:
+        """The work of a job that another process began. What that committed is not made again."""
+        if isinstance(task, Message):
+            return self._answer(task, report)
+        return self._draw(task, report) if isinstance(task, BoardOrder) else self.pages.draw(task, report)
 
     def _answer(self, message: Message, report: Report) -> Frame:
         outcome = self._play(replace(message.request, after=self._after(message.follows, message.parent)), report)

@@ -14,7 +14,7 @@ from theatergen.company import Company
 from theatergen.errors import InputError
 from theatergen.frame import Frame
 from theatergen.graphs.extensions import Critic, Extensions, Validator
-from theatergen.jobs import JobHandle, JobQueue, StoryJobs
+from theatergen.jobs import Heir, JobHandle, JobQueue, Queue, StoryJobs
 from theatergen.memory.cache import Cache
 from theatergen.memory.ledger import Ledger
 from theatergen.memory.notes import Notes
@@ -72,8 +72,14 @@ class Theater:
         )
         self._cache_bytes = _cache_bytes(cache_mb)
         self._store = Store(self.home, ledger, images)
-        self._queue = JobQueue(most_waiting)
-        self.notes = Notes()
+        self._queue: Queue = JobQueue(most_waiting, self._company.width)
+        self.notes, self.shared = Notes(), self._store.shared
+        if self.shared:
+            from theatergen.memory.shared_notes import SharedNotes
+            from theatergen.sharing.queue import SharedQueue
+
+            self.notes = SharedNotes(self._store.database)
+            self._queue = SharedQueue(self._store, most_waiting, self._company.width, self._story_of)
 
     def owned_by(self, owner: str) -> Self:
         """The same models and queue, with stories, jobs and a cache that no other owner can see."""
@@ -103,11 +109,16 @@ class Theater:
         return signed(self._store, token)
 
     def jobs(self) -> list[JobHandle[Any]]:
-        """Those that are unfinished or lately finished, the oldest first."""
+        """This process's, the oldest first: those that are unfinished, and unless the ledger is shared, the latest."""
         return self._queue.jobs(self.owner)
 
     def job(self, id: str) -> JobHandle[Any] | None:
+        """On a shared ledger, it may be any process's."""
         return self._queue.job(self.owner, id)
+
+    def stand_by(self, heir: Heir = lambda _: None) -> None:
+        """On a shared ledger, finish the jobs of processes that have died. `close` then leaves its own to others."""
+        self._queue.stand_by(heir)
 
     def import_story(self, archive: str | Path, name: str | None = None) -> Story:
         """Restore a story that `Story.export` wrote to a `.zip` file, under its own name or another."""
@@ -143,8 +154,12 @@ class Theater:
 
     def close(self) -> None:
         """Cancel every owner's unfinished jobs, which would otherwise hold the process open."""
-        self._queue.cancel_all()
+        self._queue.close()
+        self.notes.close()
         self._company.close()
+
+    def _story_of(self, owner: str, name: str) -> Story:
+        return (self.owned_by(owner) if owner else self).story(name)
 
     @property
     def _cache(self) -> Cache:

@@ -36,3 +36,6 @@ class Notes:
 
     def alive(self, process: str) -> bool:
         return True
+
+    def close(self) -> None:
+        pass

@@ -17,9 +17,8 @@ from theatergen.memory.store import Store
 
 def signer(store: Store, owner: str, name: str) -> Callable[[Path], str]:
     own = select(turns.c.id, turns.c.story).join_from(turns, stories).filter_by(owner=owner, name=name)
-    with store.database.transaction() as connection:
-        first = connection.execute(own.where(turns.c.parent.is_(None)).order_by(turns.c.created).limit(1)).first()
-    turn, story = first or ("", "")
+    first = own.where(turns.c.parent.is_(None)).order_by(turns.c.created).limit(1)
+    turn, story = store.database.read(lambda connection: connection.execute(first).first()) or ("", "")
     return lambda path: _token(turn, story, path.stem)
 
 
@@ -28,8 +27,8 @@ def signed(store: Store, token: str) -> Path | None:
         return None
     turn, start = token[:32], token[32:34]
     held = select(uses).join(turns, turns.c.story == uses.c.holder).where(turns.c.id == turn)
-    with store.database.transaction() as connection:
-        rows = connection.execute(held.where(uses.c.image.between(start, start.ljust(32, "f")))).all()
+    likely = held.where(uses.c.image.between(start, start.ljust(32, "f")))
+    rows = store.database.read(lambda connection: connection.execute(likely).all())
     keys = [row.image for row in rows if hmac.compare_digest(token, _token(turn, row.holder, row.image))]
     return store.images.path(keys[0]) if keys else None
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -36,15 +37,16 @@ from theatergen.interfaces.mcp import http_app
 
 
 def create_app(theater: Theater, settings: Settings | None = None) -> FastAPI:
-    """An ASGI app, for one process. When it stops, the theater's unfinished jobs are cancelled."""
+    """An ASGI app. When it stops, its unfinished jobs are cancelled, or on a shared ledger left to the others."""
     settings = settings or Settings()
     service = Service(theater, settings)
-    mcp = http_app(service.theater_at_work)
+    mcp = http_app(service.theater_at_work, stateless=theater.shared)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with mcp.router.lifespan_context(mcp), AsyncExitStack() as stack:
             stack.callback(theater.close)
+            theater.stand_by(partial(asyncio.get_running_loop().call_soon_threadsafe, service.follow))
             if settings.release_after:
                 stack.callback(asyncio.create_task(service.release_when_idle(settings.release_after)).cancel)
             yield

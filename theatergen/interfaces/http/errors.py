@@ -28,6 +28,7 @@ _KINDS: list[tuple[type[BaseException], int, str, str | None]] = [
     (ClientDisconnect, 499, "disconnected", "The client did not wait."),
     (errors.LLMError, 502, "llm_failed", f"The language model failed. {_SEE_LOG}"),
     (errors.ModelError, 503, "model_failed", f"The models could not be loaded or run. {_SEE_LOG}"),
+    (errors.OutageError, 503, "storage_unreachable", "The stories are out of reach for now. Try again shortly."),
     (errors.StoreError, 503, "storage_failed", f"The stories could not be read or written. {_SEE_LOG}"),
     (BaseException, 500, "internal_error", f"The server failed. {_SEE_LOG}"),
 ]
@@ -72,9 +73,9 @@ class ApiError(HTTPException):
 
     def response(self) -> JSONResponse:
         headers = dict(self.headers or {})
-        if self.status_code == 429:
+        if self.status_code == 429 or self.problem.code == "storage_unreachable":
             headers["Retry-After"] = str(RETRY_AFTER)
-        if self.status_code >= 500 or self.problem.code == "cancelled":
+        elif self.status_code >= 500 or self.problem.code == "cancelled":
             headers["X-Should-Retry"] = "false"  # or OpenAI's clients would play the turn twice more
         return JSONResponse(Failure(error=self.problem).model_dump(), self.status_code, headers)
 

@@ -13,10 +13,10 @@ class Links:
     theater: Theater
 
     def image(self, frame: Frame) -> str | None:
-        return f"{self.base}/frames/{frame.token}.png" if frame.path else None
+        return f"{self.base}/frames/{frame.token}.png" if frame.drawn else None
 
     def thumbnail(self, frame: Frame) -> str | None:
-        return f"{self.base}/frames/{frame.token}.webp" if frame.path else None
+        return f"{self.base}/frames/{frame.token}.webp" if frame.drawn else None
 
     def book(self, frame: Frame) -> str:
         return f"{self.base}/frames/{frame.token}.json"

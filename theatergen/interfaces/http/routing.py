@@ -74,9 +74,9 @@ async def _story(theater: Owned, story: StoryName) -> Story:
 
 
 def _stored_story(theater: Owned, story: StoryName) -> Story:
-    if story not in theater.stories():
+    if not (found := theater.story(story)).stored:
         raise not_found(f"There is no story called {story!r}.")
-    return theater.story(story)
+    return found
 
 
 async def _links(request: Request, service: Shared, theater: Owned) -> Links:

@@ -50,8 +50,11 @@ class Service:
         return [job for theater in self._theaters for job in theater.jobs()]
 
     async def queued(self, submit: Callable[[], JobHandle[T]]) -> JobHandle[T]:
+        return self.follow(await to_thread.run_sync(submit))
+
+    def follow(self, job: JobHandle[T]) -> JobHandle[T]:
         """Count and log the job's end, once, whether or not anyone waits for it."""
-        if (job := await to_thread.run_sync(submit)) not in self._followed:
+        if job not in self._followed:
             self._followed.add(job)
             in_background(self._record(job))
         return job

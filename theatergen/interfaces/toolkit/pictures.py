@@ -40,11 +40,11 @@ class Pictures:
         if name.startswith("data:"):
             return _decoded(name)
         if numbered := re.fullmatch(r"(attachment|turn) ?([0-9]{0,6})", name.strip().lower()):
-            frames = self.story.history() if numbered[1] == "turn" else []
-            among = self.attachments if numbered[1] == "attachment" else [frame.path for frame in frames]
+            among = self.attachments if numbered[1] == "attachment" else self.story.history()
             number = int(numbered[2] or len(among))
-            if 1 <= number <= len(among) and (found := among[number - 1]):
-                return found if isinstance(found, Path) else _decoded(found)
+            found = among[number - 1] if 1 <= number <= len(among) else None
+            if picture := found and (_decoded(found) if isinstance(found, str) else found.path):
+                return picture
         if re.fullmatch("[0-9a-f]{32}", name) and (path := self.theater.sketches.path(name)):
             return path
         if file := self._file(name):

@@ -38,7 +38,7 @@ def described(frame: Frame, cast: Cast) -> str:
     lists = {"On stage": here, "Away": away[-MOST_AWAY:], "Notes": [*frame.notes, *frame.repairs][:MOST_NOTES]}
     return "\n".join(
         [
-            f"Turn {frame.turn}" + ("." if frame.path else ", which has no picture."),
+            f"Turn {frame.turn}" + ("." if frame.drawn else ", which has no picture."),
             *(f"{title}: {text[:LONGEST]}" for title, text in settings.items() if text),
             *("\n".join([f"{title}:", *lines]) for title, lines in lists.items() if lines),
         ]

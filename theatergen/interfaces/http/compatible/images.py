@@ -67,12 +67,12 @@ async def generate_images(
         submit = partial(story.submit, ask, id=exchange.id, parent=frame, shape=None if frame else wanted.shape)
         job = exchange.job = await service.queued(submit)
         frame = await while_connected(request, outcome(job))
-        if not frame.path:
+        if not (path := await run_in_threadpool(getattr, frame, "path")):  # which may download it
             exchange.delivered = True
             raise InputError(f"The prompt describes nothing to draw. {frame.reply or ''}".strip())
         image = GeneratedImage(url=None if wanted.response_format == "b64_json" else links.image(frame))
         if wanted.response_format != "url":
-            image.b64_json = b64encode(await run_in_threadpool(frame.path.read_bytes)).decode()
+            image.b64_json = b64encode(await run_in_threadpool(path.read_bytes)).decode()
         images.append(image)
     exchange.delivered = True
     return GeneratedImages(created=int(time.time()), data=images, story=story.name)

@@ -50,7 +50,7 @@ def story_name(words: str, id: str) -> str:
 def from_words(story: Story, parent: Frame | None, text: str) -> Order:
     """The same words in the same place would give the same pixels, so a regenerated message is a retry."""
     children = [id for id, before in story.tree().items() if before == parent.id] if parent else []
-    twins = [frame for frame in story.turns(children) if frame.text == text and frame.path]
+    twins = [frame for frame in story.turns(children) if frame.text == text and frame.drawn]
     return Order(twins[-1].id, again=True) if twins else Order(parent.id if parent else None)
 
 

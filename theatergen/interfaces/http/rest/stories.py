@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import Query, Response
@@ -12,6 +13,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from theatergen import Book, Frame, Story
+from theatergen.errors import OutageError
 from theatergen.interfaces.http.errors import not_found
 from theatergen.interfaces.http.files import scratch
 from theatergen.interfaces.http.routing import (
@@ -157,8 +159,9 @@ async def story_events(story: Named) -> Response:
     async def events() -> AsyncIterator[Event]:
         last = None
         while True:
-            if (state := await run_in_threadpool(_state, story)) != last:
-                yield {"event": "state", "data": (last := state).model_dump_json()}
+            with suppress(OutageError):
+                if (state := await run_in_threadpool(_state, story)) != last:
+                    yield {"event": "state", "data": (last := state).model_dump_json()}
             await asyncio.sleep(POLL)
 
     return event_stream(events())
