@@ -1,25 +1,24 @@
 """Wall clock of warm turns from ready books, against the stock baseline at equal steps, in one run."""
 
 import argparse
-import json
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import cycle
-from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from benchmarks.baseline import Baseline
 from benchmarks.comparison import changed, templated
+from benchmarks.full_size import on_random_weights
 from benchmarks.turns import seconds
 from theatergen import Book, Theater
 from theatergen.tools.model_sets import ModelSet, model_set
 from theatergen.tools.toolbox import Toolbox
 from theatergen.tools.weights import quietly
 
+TASKS = {"editing": 1, "story": 0}  # the first turn that counts
 SCENES = ("a farm", "a beach", "a forest", "a street")
 
 
@@ -55,34 +54,31 @@ def model_clock(tools: Toolbox) -> Iterator[list[float]]:
         yield spent
 
 
-@contextmanager
-def random_sd15(configs: Path, folder: Path) -> Iterator[ModelSet]:
-    """Every network at its published size, with random weights. So that a CPU ends it, at 256 px and 5 steps."""
-    from tests.standins import repos
-    from tests.standins.hub import Hub, using
-
-    files = [file for file in configs.rglob("*.json") if "tokenizer" not in file.parent.name]
-    repos.publish_sd15(folder, {f.parent.relative_to(configs).as_posix(): json.loads(f.read_bytes()) for f in files})
-    shutil.copytree(configs / "sd15/tokenizer", repos.snapshot(folder, repos.SD15) / "tokenizer", dirs_exist_ok=True)
-    models = changed(model_set("sd15"), takes={"steps": 5}, frames={"steps": 5}, recipe={"critic": False})
-    with using(Hub(folder), folder, offline=True):
-        sizes = {"take_side": 256, "frame_side": 256, "sheet_side": 512, "screen": False}
-        yield ModelSet.model_validate(models.model_dump() | sizes)
+def shortened(models: ModelSet) -> ModelSet:
+    """So that a CPU ends it: 256 px and 5 steps."""
+    settings = changed(models, takes={"steps": 5}, frames={"steps": 5}).model_dump()
+    return ModelSet.model_validate(settings | {"take_side": 256, "frame_side": 256, "sheet_side": 512})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", default="pocket")
-    parser.add_argument("--random-sd15", type=Path, metavar="CONFIGS", help="a short run at full size instead")
+    parser.add_argument("--random", action="store_true", help="on the weights of benchmarks.full_size")
+    parser.add_argument("--short", action="store_true", help=shortened.__doc__)
+    parser.add_argument("--warm-up", type=int, default=1, help="other dialogues of each task, played first")
     parser.add_argument("--count", type=int, default=3, help="dialogues of each task")
     parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
-    with TemporaryDirectory() as scratch, ExitStack() as stack:
-        configs, folder = options.random_sd15, Path(scratch)
-        models = stack.enter_context(random_sd15(configs, folder / "hub")) if configs else options.models
-        theater = Theater(models, home=folder / "home")
-        theater.story("warm-up").stage({"characters": [["a snail", [99, 99, 200, 200], 1]], "background": "a lake"})
-        for task, first in (("editing", 1), ("story", 0)):
+    with TemporaryDirectory() as home, ExitStack() as stack:
+        models = stack.enter_context(on_random_weights(options.models)) if options.random else model_set(options.models)
+        theater = Theater(shortened(models) if options.short else models, home=home)
+        warm_up = [books for task in TASKS for books in dialogues(task, options.warm_up, options.seed + 1)]
+        for number, books in enumerate(warm_up):
+            for book in books:
+                theater.story(f"warm-up {number}").stage(book)
+        with quietly():
+            Baseline(theater.tools()).turn(warm_up[0][0])
+        for task, first in TASKS.items():
             ours, stock, outside, wholes = [], [], [], []
             for number, books in enumerate(dialogues(task, options.count, options.seed)):
                 story, times = theater.story(f"{task} {number}"), []

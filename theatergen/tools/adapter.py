@@ -1,13 +1,13 @@
 """IP-Adapter: making a drawing, or each part of one, look like its references."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
 from theatergen.tools.embed import Embedder
 from theatergen.tools.regions import cross_attention_option, pooled
@@ -27,11 +27,10 @@ class Adapter:
         """`load_faces` adds the adapter for faces as the pipeline's second. Few stories need it, so it waits."""
         self._pipeline, self._embedder, self._load_faces = pipeline, embedder, load_faces
 
-    @contextmanager
-    def applied(
+    def prepare(
         self, drawings: Sequence[tuple[Sequence[Likeness], int]], cells: Sequence[Tensor]
-    ) -> Iterator[list[Tensor]]:
-        """Yield the UNet's `image_embeds` for each drawing's likenesses and seed: negative rows, then positive.
+    ) -> tuple[list[Tensor], list[Tensor | None]]:
+        """For each adapter, the `image_embeds` of these likenesses and seeds (negative rows, then positive), and masks.
 
         The k-th likeness of each acts only in `cells[k]` [1, 1, height, width].
         """
@@ -55,18 +54,19 @@ class Adapter:
             else blank.expand(2 * len(drawings), 1, *blank.shape)
             for use, blank in zip(uses, blanks, strict=False)
         ]
-
-        def layer_masks(queries: int) -> list[Tensor | None]:
-            # One row, because diffusers would guess the layer's grid, and guesses wrong for some shapes.
-            return [
-                pooled(torch.cat([mask for _, mask in use], 1), queries)[:, :, None] if use else None for use in uses
-            ]
-
-        with cross_attention_option([unet] if likenesses else [], "ip_adapter_masks", layer_masks):
-            yield [embed.to(embedder.device, unet.dtype) for embed in embeds]
+        masks_by_use = [torch.cat([mask for _, mask in use], 1) if use else None for use in uses]
+        return [embed.to(embedder.device, unet.dtype) for embed in embeds], masks_by_use
 
     def _body(self, likeness: Likeness, seed: int) -> Tensor:
         """[2, width]: for the negative prompt, and for the positive."""
         embedding = torch.stack([*map(self._embedder.embed, likeness.images)]).mean(0)
         noise = torch.randn(len(embedding), generator=torch.Generator().manual_seed(seed))
         return torch.stack([torch.zeros_like(embedding), embedding + likeness.noise * noise.to(embedding)])
+
+
+def masked_adapters(unet: nn.Module, masks: Sequence[Tensor | None]) -> AbstractContextManager[None]:
+    def layer_masks(queries: int) -> list[Tensor | None]:
+        # One row, because diffusers would guess the layer's grid, and guesses wrong for some shapes.
+        return [None if mask is None else pooled(mask, queries)[:, :, None] for mask in masks]
+
+    return cross_attention_option([unet] if masks[0] is not None else [], "ip_adapter_masks", layer_masks)

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -19,7 +19,8 @@ from theatergen.book.model import Box
 from theatergen.errors import UnsafePictureError
 from theatergen.tools.adapter import Adapter, Likeness
 from theatergen.tools.codec import Codec
-from theatergen.tools.regions import regional_attention
+from theatergen.tools.denoiser import Pass, run_pass
+from theatergen.tools.residence import Residence
 from theatergen.tools.safety import Screen
 from theatergen.tools.settings import Sampling
 from theatergen.tools.text import Phrases, PromptEncoder
@@ -142,15 +143,18 @@ class Painter(Artist):
         screen: Screen | None,
         codec: Codec,
         previewer: Callable[[], Codec],
+        residence: Residence,
     ) -> None:
         self.pipeline, self.controlnet, self.codec = pipeline, controlnet, codec
         self.device, self.dtype = codec.vae.device, pipeline.unet.dtype
         self.prompts = PromptEncoder(pipeline, self.device)
         self._adapter, self._screen, self._previewer = adapter, screen, previewer
+        self._run = partial(run_pass, pipeline.unet, controlnet)
+        self._replay = residence.replayed(self._run)
 
     @torch.inference_mode()
     def draw_together(
-        self, drawings: Sequence[Drawing], on_step: Watcher = lambda _: None, during: During = nullcontext
+        self, drawings: Sequence[Drawing], on_step: Watcher = lambda _: None, during: During | None = None
     ) -> list[Image.Image | UnsafePictureError]:
         """Each UNet pass runs inside `during(timestep)`.
 
@@ -160,7 +164,7 @@ class Painter(Artist):
         images = self.codec.decode(self._denoise(drawings, on_step, during))
         return [self._screened(image, drawing) for image, drawing in zip(images, drawings, strict=True)]
 
-    def _denoise(self, drawings: Sequence[Drawing], on_step: Watcher, during: During) -> Tensor:
+    def _denoise(self, drawings: Sequence[Drawing], on_step: Watcher, during: During | None) -> Tensor:
         sampling, guide, window = drawings[0].sampling, drawings[0].guide, drawings[0].window
         spacing = {"timestep_spacing": sampling.spacing} if sampling.spacing else {}
         scheduler = SAMPLERS[sampling.sampler].from_config(self.pipeline.scheduler.config, **spacing)
@@ -178,18 +182,17 @@ class Painter(Artist):
             if guide.strength < 1:
                 latents = scheduler.add_noise(clean, noise, timesteps[:1])
 
-        with self._predictor(drawings, during) as predict:
-            for step, timestep in enumerate(timesteps):
-                if guide and self._level(timestep) >= guide.release:
-                    # Equation 4, at the noise level of the step that is about to read it.
-                    latents = hold(latents, scheduler.add_noise(clean, noise, timestep[None]), mask)
-                prediction = predict(noisy := scheduler.scale_model_input(latents, timestep), timestep)
-                latents = scheduler.step(prediction, timestep, latents, generator=generators).prev_sample
-                on_step(Step(step + 1, len(timesteps), partial(self._preview, noisy, prediction, timestep)))
+        predict = self._predictor(drawings, during)
+        for step, timestep in enumerate(timesteps):
+            if guide and self._level(timestep) >= guide.release:
+                # Equation 4, at the noise level of the step that is about to read it.
+                latents = hold(latents, scheduler.add_noise(clean, noise, timestep[None]), mask)
+            prediction = predict(noisy := scheduler.scale_model_input(latents, timestep), timestep)
+            latents = scheduler.step(prediction, timestep, latents, generator=generators).prev_sample
+            on_step(Step(step + 1, len(timesteps), partial(self._preview, noisy, prediction, timestep)))
         return hold(latents, clean, mask) if guide and not guide.release else latents
 
-    @contextmanager
-    def _predictor(self, drawings: Sequence[Drawing], during: During) -> Iterator[Predictor]:
+    def _predictor(self, drawings: Sequence[Drawing], during: During | None) -> Predictor:
         first, count, window = drawings[0], len(drawings), drawings[0].window
         sampling, hint, sides = first.sampling, first.lines, 1 + (first.sampling.guidance > 1)
         drawings = [replace(one, regions=[r for r in one.regions if _reaches(r.mask, window)]) for one in drawings]
@@ -198,35 +201,26 @@ class Painter(Artist):
         added = {} if text.pooled is None else {"text_embeds": text.pooled, "time_ids": self._framing(first)}
         lines = torch.cat([self._pixels(one.lines.image, window) for one in drawings if one.lines]) if hint else None
         cells = [self._cells(one.mask or Image.new("L", first.size, 255), window) for one in first.likenesses]
+        embeds, masks = self._adapter.prepare([(one.likenesses, one.seed) for one in drawings], cells)
+        regions = None
+        if text.owners.any():
+            regions = self._shares(drawings).repeat(sides, 1, 1, 1), text.owners.repeat(sides, 1).to(self.device)
 
         def predict(latents: Tensor, timestep: Tensor) -> Tensor:
             level = self._level(timestep)
             copies = sides if level >= sampling.guided_until else 1
             rows = copies * count
-            inputs = (latents.repeat(copies, 1, 1, 1), timestep.to(self.device), text.tokens[-rows:])
             more: dict[str, Any] = {name: value.expand(sides * count, -1)[-rows:] for name, value in added.items()}
             more["image_embeds"] = [embed[-rows:] for embed in embeds]
-            down, mid = None, None
+            control = None
             if hint and lines is not None and level >= hint.until:
-                down, mid = self.controlnet(
-                    *inputs, lines.repeat(copies, 1, 1, 1), hint.scale, added_cond_kwargs=more, return_dict=False
-                )
-            with during(float(timestep)):
-                output: Tensor = self.pipeline.unet(
-                    *inputs,
-                    added_cond_kwargs=more,
-                    down_block_additional_residuals=down,
-                    mid_block_additional_residual=mid,
-                ).sample
+                control = lines.repeat(copies, 1, 1, 1), hint.scale
+            inputs = (latents.repeat(copies, 1, 1, 1), timestep.to(self.device), text.tokens[-rows:])
+            given = Pass(inputs, more, control, regions, masks)
+            output = self._run(given, during(float(timestep))) if during else self._replay(given)
             return output if copies == 1 else output[:count].lerp(output[count:], sampling.guidance)
 
-        with ExitStack() as stack:
-            if text.owners.any():
-                shares, owners = self._shares(drawings).repeat(sides, 1, 1, 1), text.owners.repeat(sides, 1)
-                stack.enter_context(regional_attention([self.pipeline.unet, self.controlnet], shares, owners))
-            likenesses = [(one.likenesses, one.seed) for one in drawings]
-            embeds = stack.enter_context(self._adapter.applied(likenesses, cells))
-            yield predict
+        return predict
 
     def _shares(self, drawings: Sequence[Drawing]) -> Tensor:
         """[drawings, 1 + regions + 1, height, width]: what the regions leave, each region, and nothing for padding."""

@@ -18,6 +18,7 @@ REMEMBERED = 256
 class Embedder:
     def __init__(self, folder: Path, residence: Residence) -> None:
         self.model = residence.helper(complete(CLIPVisionModelWithProjection, folder, dtype=residence.dtype))
+        self.model.forward = residence.replayed(self.model.forward)
         self.device = residence.device
         self._known = OrderedDict[bytes, Tensor]()
         side = self.model.config.image_size

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch.nn.functional as F
 from diffusers.models.attention_processor import Attention
 from torch import Tensor, nn
+
+NEVER = -1e4  # a logit with no weight at all. It is finite, for GPU kernels that take the keys a block at a time
+_LAYERS = WeakKeyDictionary[nn.Module, list[nn.Module]]()  # they are hooked at every pass
 
 
 def pooled(cells: Tensor, queries: int) -> Tensor:
@@ -26,7 +30,7 @@ def regional_attention(models: Iterable[nn.Module], shares: Tensor, owners: Tens
     """
     owners = (owners.to(shares.device) % shares.shape[1]).expand(len(shares), -1)[:, None]
     return cross_attention_option(
-        models, "attention_mask", lambda n: pooled(shares, n).mT.log().take_along_dim(owners, -1)
+        models, "attention_mask", lambda n: pooled(shares, n).mT.log().clamp(min=NEVER).take_along_dim(owners, -1)
     )
 
 
@@ -40,8 +44,12 @@ def cross_attention_option(models: Iterable[nn.Module], name: str, value: Callab
         return args, {**kwargs, name: option[-len(args[0]) :].to(args[0]) if isinstance(option, Tensor) else option}
 
     with ExitStack() as hooks:
-        for model in models:
-            for path, layer in model.named_modules():
-                if isinstance(layer, Attention) and path.endswith("attn2"):
-                    hooks.enter_context(layer.register_forward_pre_hook(add, with_kwargs=True))
+        for layer in (layer for model in models for layer in _cross_attention(model)):
+            hooks.enter_context(layer.register_forward_pre_hook(add, with_kwargs=True))
         yield
+
+
+def _cross_attention(model: nn.Module) -> list[nn.Module]:
+    if model not in _LAYERS:
+        _LAYERS[model] = [m for path, m in model.named_modules() if isinstance(m, Attention) and path.endswith("attn2")]
+    return _LAYERS[model]

@@ -1,13 +1,19 @@
 """Where models live between their passes, so that a set fits the memory that is free."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 from diffusers.hooks import apply_group_offloading
 from torch import nn
 
+from theatergen.tools.replay import Recorder
+
+P = ParamSpec("P")
+T = TypeVar("T")
 Model = TypeVar("Model", bound=nn.Module)
 
 
@@ -26,6 +32,14 @@ class Residence:
     device: torch.device
     dtype: torch.dtype = torch.float32
     offload: Offload = Offload.NOTHING
+
+    def replayed(self, function: Callable[P, T]) -> Callable[P, T]:
+        """As a CUDA graph, where the weights stay put."""
+        return self._recorder.replayed(function) if self.device.type == "cuda" and not self.offload else function
+
+    @cached_property
+    def _recorder(self) -> Recorder:
+        return Recorder(self.device)
 
     def helper(self, model: Model) -> Model:
         if not self.offload:

@@ -17,6 +17,7 @@ class Screen:
         dtype, self._device = residence.dtype, residence.device
         self._processor = CLIPImageProcessor.from_pretrained(folder / "feature_extractor")
         checker = complete(StableDiffusionSafetyChecker, folder / "safety_checker", variant=variant, dtype=dtype)
+        checker.vision_model.forward = residence.replayed(checker.vision_model.forward)
         self._checker = residence.helper(checker)
 
     @torch.inference_mode()

@@ -20,7 +20,7 @@ SMALLEST_TILE = 224  # one window of the encoder's attention
 
 class Segmenter:
     def __init__(self, folder: Path, side: int, residence: Residence) -> None:
-        self._side, self._device = side, residence.device
+        self._side, self._device, self._dtype = side, residence.device, residence.dtype
         self._model = residence.helper(_load(folder, side))
         self._processor = SamImageProcessor.from_pretrained(folder, do_resize=False, do_pad=False)
 
@@ -46,10 +46,11 @@ class Segmenter:
             prompts.append(torch.tensor(box.corners) * tile / image.width + torch.tensor(origin * 2))
         pixels = self._processor(sheet, return_tensors="pt").pixel_values
         device = self._device
-        output = self._model(pixels.to(device), input_boxes=torch.stack(prompts)[None].to(device))
+        with torch.autocast(device.type, self._dtype, enabled=self._dtype != torch.float32):
+            output = self._model(pixels.to(device), input_boxes=torch.stack(prompts)[None].to(device))
         masks = []
         for (image, box), (x, y), logits, scores in zip(
-            takes, origins, output.pred_masks[0].cpu(), output.iou_scores[0].cpu(), strict=True
+            takes, origins, output.pred_masks[0].float().cpu(), output.iou_scores[0].float().cpu(), strict=True
         ):
             own = logits[None, :, y // 4 : (y + tile) // 4, x // 4 : (x + tile) // 4]
             candidates = F.interpolate(own, (image.height, image.width), mode="bicubic")[0] > 0

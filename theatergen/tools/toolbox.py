@@ -147,7 +147,8 @@ class Toolbox:
         screen = self._screen()
         previewer = cache(partial(self._codec, pipeline, tiny=True))
         codec = previewer() if models.tiny_pictures else self._codec(pipeline, tiny=False)
-        return Painter(pipeline, controlnet, Adapter(pipeline, self.embedder, faces), screen, codec, previewer)
+        adapter = Adapter(pipeline, self.embedder, faces)
+        return Painter(pipeline, controlnet, adapter, screen, codec, previewer, residence)
 
     @cached_property
     def embedder(self) -> Embedder:
