@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import copy_context
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ Review = Callable[[BoardPlan], Verdict]
 
 
 @dataclass(frozen=True)
-class _Order:
+class BoardOrder:
     premise: str = ""
     frames: int = 0
     script: tuple[Line, ...] = ()
@@ -42,7 +43,7 @@ class _Order:
     parent: Frame | int | None = None
 
     @classmethod
-    def of(cls, source: Source, frames: int | None) -> "_Order":
+    def of(cls, source: Source, frames: int | None) -> "BoardOrder":
         if isinstance(source, str):
             check_frames(frames := FRAMES if frames is None else frames)
             if not source.strip():
@@ -93,7 +94,7 @@ class Boards(History):
         the story was when first drawn, so a new version takes the old one's place.
         `review` is a function of the plan, or True for a LangGraph interrupt in the graph that calls this.
         """
-        order = replace(_Order.of(source, frames), shape=shape, renderer=renderer, chapter=chapter, parent=parent)
+        order = replace(BoardOrder.of(source, frames), shape=shape, renderer=renderer, chapter=chapter, parent=parent)
         self._check(renderer)
         return self._draw(order, on_progress, _reviewer(review), on_frame)
 
@@ -101,10 +102,12 @@ class Boards(History):
         self, premise: Source, frames: int | None = None, *, id: str | None = None, renderer: str | None = None
     ) -> JobHandle[list[Frame]]:
         """Queue a board, and return at once. Asked again under the same `id`, it resumes and makes no second board."""
-        order = replace(_Order.of(premise, frames), renderer=renderer)
+        order = replace(BoardOrder.of(premise, frames), renderer=renderer)
         self._check(renderer)
         key = random_id() if id is None else digest("board", id, order.content, renderer)
-        return self._jobs.submit(key, lambda report: self._draw(replace(order, chapter=key), report))
+        order = replace(order, chapter=key)
+        asked = order.premise or "\n".join(line.text for line in order.script)
+        return self._jobs.submit(key, partial(self._draw, order), asked, order)
 
     def propose_board(
         self,
@@ -118,7 +121,7 @@ class Boards(History):
         """Plan a board and stop, for a review. `board` or `submit_board` draws the plan, corrected or not."""
         from theatergen.graphs.board import Production, board_graph
 
-        order = replace(_Order.of(source, frames), shape=shape, parent=self.frame if parent is None else parent)
+        order = replace(BoardOrder.of(source, frames), shape=shape, parent=self.frame if parent is None else parent)
         state = self._board_state(order).model_copy(update={"proposing": True})
         crew = replace(self._crew, report=on_progress or self._crew.report)
         plan: BoardPlan = board_graph().invoke(state, context=Production(crew, self._company.writer))["plan"]
@@ -126,7 +129,7 @@ class Boards(History):
 
     def _draw(
         self,
-        order: _Order,
+        order: BoardOrder,
         on_progress: Report | None,
         reviewer: Callable[[BoardPlan], BoardPlan] | None = None,
         on_frame: Callable[[Frame], object] | None = None,
@@ -148,7 +151,7 @@ class Boards(History):
             ledger.move(turns[-1])
         return self._frames(turns)
 
-    def _board_state(self, order: _Order) -> "BoardState":
+    def _board_state(self, order: BoardOrder) -> "BoardState":
         from theatergen.graphs.board import BoardState
 
         if order.parent is None:

@@ -12,6 +12,7 @@ from theatergen.book.script import Line
 from theatergen.errors import BookError, InputError
 from theatergen.frame import CastMember
 from theatergen.graphs.state import Crew, until_committed
+from theatergen.graphs.tasks import find_sitter
 from theatergen.memory.records import Outcome, random_id, undrawn_turn
 from theatergen.tools.photos import Photo, called, read_photo
 
@@ -78,7 +79,7 @@ class CastList(dict[int, CastMember]):
         return self._amend(text, photographed, notes)
 
     def _sitters(self, photos: Sequence[Photo], look: str) -> list["Sitter"]:
-        from theatergen.renderers.sitting import sitter, whole  # scikit-image, which reading a cast does without
+        from theatergen.renderers.sitting import whole  # scikit-image, which reading a cast does without
 
         if not 1 <= len(photos) <= MOST_PHOTOS:
             raise InputError(f"A character is cast from 1 to {MOST_PHOTOS} photos, not {len(photos)}.")
@@ -90,9 +91,9 @@ class CastList(dict[int, CastMember]):
                 raise InputError('Without models nothing can be found in a photo. Give its look, such as "a dog".')
             return [whole(image, look) for image in images]
         sitters: list[Sitter] = []
-        with self._crew.tools().exclusive() as tools:
-            for photo, image in zip(photos, images, strict=True):
-                sitters.append(sitter(tools, image, look or (sitters[0].look if sitters else ""), called(photo)))
+        for photo, image in zip(photos, images, strict=True):
+            sought = look or (sitters[0].look if sitters else "")
+            sitters.append(self._crew.run(find_sitter, image, sought, called(photo)))
         return sitters
 
     def _amend(self, text: str, change: Callable[[Stage], Character], notes: Sequence[str] = ()) -> CastMember:

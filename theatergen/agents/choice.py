@@ -42,6 +42,10 @@ def screenwriter_for(llm: "str | BaseChatModel", device: "Callable[[], torch.dev
     return ChatScreenwriter(openai_model(llm.removeprefix("openai:")) if isinstance(llm, str) else llm)
 
 
+def is_in_process(llm: "str | BaseChatModel") -> bool:
+    return isinstance(llm, str) and not llm.startswith("openai:")
+
+
 def llm_name(llm: "str | BaseChatModel") -> str:
     return llm if isinstance(llm, str) else str(getattr(llm, "model", None) or type(llm).__name__)
 

@@ -29,6 +29,9 @@ class InvalidReplyError(Exception):
         super().__init__(reason)
         self.rejection = Rejection(reply=reply, reason=reason)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return InvalidReplyError, (self.rejection.reply, self.rejection.reason)
+
 
 class Draft(Frozen):
     reply: str  # as the model wrote it, to show it again if it is rejected

@@ -4,7 +4,7 @@ from theatergen.evaluation.dataset import write_dataset
 from theatergen.evaluation.judges import Judges, load_judges
 from theatergen.evaluation.report import write_report
 from theatergen.evaluation.results import METRICS, Dialogue, Estimate, Scores
-from theatergen.evaluation.scoring import score
+from theatergen.evaluation.scoring import RemoteJudges, score
 from theatergen.evaluation.study import Study
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Dialogue",
     "Estimate",
     "Judges",
+    "RemoteJudges",
     "Scores",
     "Study",
     "load_judges",

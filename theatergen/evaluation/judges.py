@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,11 +70,16 @@ class Judges:
 
 def load_judges(models: str = "paper", device: str | None = None, detector: Finder | None = None) -> Judges:
     """The paper's encoders or the pocket ones. A `detector` is used in place of theirs."""
+    encoders = encoders_for(models)
+    from theatergen.evaluation.encoders import load
+
+    return load(encoders, device, detector)
+
+
+def encoders_for(models: str) -> dict[str, Any]:
     for name, encoders in table("encoders").items():
         if models == name or models.partition("-")[0] in encoders["model_sets"]:
-            from theatergen.evaluation.encoders import load
-
-            return load(encoders, device, detector)
+            return dict(encoders)
     raise InputError(f"There are no encoders called {models!r}. Choose {' or '.join(table('encoders'))}.")
 
 

@@ -7,7 +7,7 @@ of what was asked, so the same request finds its own place again.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -19,6 +19,7 @@ from theatergen.book.model import Box, Cast, Frozen, Stage
 from theatergen.book.scenes import Shape, reshaped
 from theatergen.book.script import Line
 from theatergen.book.storyboard import MOST_FRAMES, BoardPlan, Sketch
+from theatergen.graphs import tasks
 from theatergen.graphs.aside import played_aside
 from theatergen.graphs.sketching import checked, from_script, settled
 from theatergen.graphs.state import MOST_PLANS, Crew, TurnState, Update, until_committed
@@ -29,9 +30,7 @@ from theatergen.memory.paging import leaves, view
 from theatergen.memory.picture import Picture
 from theatergen.memory.records import Outcome, PageEdit, Turn
 from theatergen.renderers.job import Progress
-
-if TYPE_CHECKING:
-    from theatergen.renderers.storybooth.job import Panel
+from theatergen.renderers.storybooth.job import BoardJob, Panel
 
 STORYBOOTH = "storybooth"
 MOST_STEPS = 3 * (MOST_FRAMES + MOST_PLANS) + 2
@@ -70,7 +69,7 @@ class Production:
     writer: Callable[[], Writer]
     reviewer: Callable[[BoardPlan], BoardPlan] | None = None
     on_turn: Callable[[Turn], object] = lambda _: None
-    panels: "Iterator[Panel] | None" = field(default=None, init=False)  # StoryBooth draws several at a time
+    panels: Iterator[Panel] | None = field(default=None, init=False)  # StoryBooth draws several at a time
 
 
 def plan(state: BoardState, runtime: Runtime[Production]) -> Update:
@@ -155,14 +154,10 @@ def critic(state: BoardState, runtime: Runtime[Production]) -> Update:
     crew, picture, book = runtime.context.crew, state.picture, state.sketch.book
     if not (crew.tools and picture and state.renderer == STORYBOOTH):
         return {}
-    from theatergen.renderers.storybooth.faults import panel_faults
-
     crew.report(Progress("critic"))
-    image = crew.cache.images.get(picture.image)
-    with crew.tools().exclusive() as tools:
-        if tools.models.recipe.critic:
-            picture = picture.with_faults(panel_faults(tools, image, book, state.cast))
-    return {"picture": crew.extensions.judged(picture, image, book)[0]}
+    if crew.tools().models.recipe.critic:
+        picture = picture.with_faults(crew.run(tasks.criticise_panel, picture, book, state.cast))
+    return {"picture": crew.extensions.judged(picture, crew.cache.images.get(picture.image), book)[0]}
 
 
 def commit(state: BoardState, runtime: Runtime[Production]) -> Update:
@@ -221,16 +216,15 @@ def _whole_cast(state: BoardState, cast: Cast) -> Cast:
     return {id: role.played_by({}) for id, role in state.staging.cast.items()} | cast
 
 
-def _panels(state: BoardState, crew: Crew) -> "Iterator[Panel]":
-    from theatergen.renderers.storybooth.job import BoardJob, Panel
-    from theatergen.renderers.storybooth.renderer import draw_board
-
-    assert state.staging and crew.tools
+def _panels(state: BoardState, crew: Crew) -> Iterator[Panel]:
+    assert state.staging
     known, stage = crew.ledger.stage(state.start).cast, crew.ledger.stage
     cast = {id: role.played_by(known) for id, role in state.staging.cast.items()}
     job = BoardJob(books=tuple(frame.book for frame in state.staging.frames), cast=cast, seed=state.seed)
     done = [Panel(picture=turn.picture, cast=stage(turn).cast) for turn in state.done if turn.picture]
-    return draw_board(crew.tools(), crew.cache, job, crew.report, done)
+    while len(done) < len(job.books):
+        done += (panels := crew.run(tasks.draw_window, job, done))
+        yield from panels
 
 
 def _with_references(stage: Stage, cut: Cast) -> Cast:

@@ -1,12 +1,10 @@
-"""The nodes that make a turn's picture: rehearsal, performance, critic and judge.
-
-Each imports its renderer when it runs, because that loads torch, which planning does without.
-"""
+"""The nodes that make a turn's picture: rehearsal, performance, critic and judge."""
 
 from langgraph.runtime import Runtime
 
 from theatergen.agents.screenwriter import Rejection
-from theatergen.book.scenes import place_of, unwanted
+from theatergen.book.scenes import place_of
+from theatergen.graphs import tasks
 from theatergen.graphs.state import Crew, Drawn, TurnState, Update
 from theatergen.memory.ledger import Ledger
 from theatergen.memory.picture import Picture
@@ -20,47 +18,28 @@ MOST_RETAKES = 1
 def rehearsal(state: TurnState, runtime: Runtime[Crew]) -> Update:
     crew, job = runtime.context, _job(state, runtime.context.ledger)
     crew.report(Progress("rehearsal", book=job.book))
-    assert crew.tools
-    from theatergen.renderers.reference.rehearsal import ReferenceRehearsal
-    from theatergen.renderers.rehearsal import Rehearsal
-
-    with crew.tools().exclusive(job.usage) as tools:
-        kind = ReferenceRehearsal if tools.models.redraws else Rehearsal
-        rehearsed = kind(tools, crew.cache, job, crew.report).run()
-        return {"job": job.model_copy(update={"usage": tools.meter.usage}), "rehearsed": rehearsed}
+    rehearsed, usage = crew.run(tasks.rehearse, job)
+    return {"job": job.model_copy(update={"usage": usage}), "rehearsed": rehearsed}
 
 
 def performance(state: TurnState, runtime: Runtime[Crew]) -> Update:
-    from theatergen.renderers.guest import GuestPerformance
-    from theatergen.renderers.performance import Performance
-    from theatergen.renderers.reference.performance import ReferencePerformance
-    from theatergen.renderers.reference.scenery import ReferenceScenery
-    from theatergen.renderers.scenery import Scenery
-
     crew, job = runtime.context, state.job
-    assert crew.tools and job and state.rehearsed
-    with crew.tools().exclusive(job.usage) as tools:
-        kind, scenery = (ReferencePerformance, ReferenceScenery) if tools.models.redraws else (Performance, Scenery)
-        given, guest = (tools, crew.cache, job, crew.report), crew.extensions.renderer
-        picture = (GuestPerformance(*given, guest) if guest else kind(*given)).run(state.rehearsed, scenery)
-        usage = tools.meter.usage
+    assert job and state.rehearsed
+    if guest := crew.extensions.renderer:  # the user's code stays in the user's process
+        picture, usage = tasks.perform(crew.bench, job, state.rehearsed, guest)
+    else:
+        picture, usage = crew.run(tasks.perform, job, state.rehearsed)
     return {"job": job.model_copy(update={"usage": usage}), "picture": _billed(picture, usage)}
 
 
 def critic(state: TurnState, runtime: Runtime[Crew]) -> Update:
     """Send a faulty frame back once, and keep the better of the two."""
-    from theatergen.agents.critic import Plan, review
-    from theatergen.renderers.performance import Performance
-
     crew, picture, job = runtime.context, state.picture, state.job
     assert crew.tools and picture and job
-    with crew.tools().exclusive() as tools:
-        if not (tools.models.recipe.critic and picture.repainted):
-            return {}
-        crew.report(Progress("critic"))
-        meant = Performance(tools, crew.cache, job, crew.report).composite(picture.cutouts, picture.backdrop)
-        plan = Plan(job.book, meant.image, meant.parts, meant.spots, unwanted(job.book, job.cast))
-        faults = review(tools, crew.cache.images.get(picture.image), plan, picture.repainted)
+    tools = crew.tools()
+    if not (tools.models.recipe.critic and picture.repainted):
+        return {}
+    faults = crew.run(tasks.criticise, job, picture)
     reviewed = (*state.reviewed, picture.with_faults(faults))
     if faults and len(reviewed) <= MOST_RETAKES and tools.meter.allows(job.usage, 1):
         strays = (*job.strays, *(fault.box for fault in faults if fault.box and fault.id is None))

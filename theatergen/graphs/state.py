@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from theatergen.agents.screenwriter import Rejection, Screenwriter
 from theatergen.book.cues import Direction
 from theatergen.book.model import Book, Frozen, Stage
 from theatergen.errors import ConflictError
 from theatergen.graphs.extensions import Extensions
+from theatergen.graphs.tasks import Bench
 from theatergen.memory.cache import Cache
 from theatergen.memory.ledger import Ledger
 from theatergen.memory.picture import Picture
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 # A conflict means that another writer succeeded, so this is how many may write at once.
 MOST_PLANS = 32
 T = TypeVar("T")
+P = ParamSpec("P")
 Update = dict[str, Any]
 
 
@@ -81,6 +83,21 @@ class Crew:
     tools: "Callable[[], Toolbox] | None"  # None plans without drawing
     report: Report
     extensions: Extensions
+    send: Callable[[Callable[..., Any], Report], Any] | None = None  # a task, if the models are elsewhere
+
+    @property
+    def bench(self) -> Bench:
+        assert self.tools
+        return Bench(self.tools(), self.cache, self.report)
+
+    def run(self, task: Callable[Concatenate[Bench, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run one of `tasks` where the models are."""
+
+        def bound(bench: Bench) -> T:
+            return task(bench, *args, **kwargs)
+
+        result: T = self.send(bound, self.report) if self.send else bound(self.bench)
+        return result
 
 
 def until_committed(turn: Callable[[], T]) -> T:

@@ -1,18 +1,22 @@
 """The command that makes a whole storyboard."""
 
 import shlex
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from theatergen import BoardPlan, InputError, Theater
+from theatergen import BoardPlan, InputError, Story, Theater
 from theatergen.boards import FRAMES, Source
 from theatergen.book.storyboard import MOST_FRAMES
+from theatergen.cluster.cluster import Cluster
 from theatergen.interfaces.cli.files import read_scripts, read_text
-from theatergen.interfaces.cli.options import AsJson, Device, Home, Judge, Llm, Models, PlanOnly, Seed
-from theatergen.interfaces.cli.terminal import ProgressBar, printable, show_json, warn
-from theatergen.interfaces.cli.turns import FrameShape, showing
+from theatergen.interfaces.cli.options import AsJson, Device, Home, Judge, Llm, Models, PlanOnly, Ray, Seed
+from theatergen.interfaces.cli.playing import OnFrame, Run
+from theatergen.interfaces.cli.terminal import ProgressBar, printable, show_json
+from theatergen.interfaces.cli.turns import FrameShape
+from theatergen.renderers.job import Report
 
 TITLE = 60  # characters of a premise that name its story
 
@@ -37,6 +41,7 @@ def board(
     seed: Seed = None,
     home: Home = None,
     device: Device = None,
+    ray: Ray = None,
     plan_only: PlanOnly = False,
     as_json: AsJson = False,
 ) -> None:
@@ -44,28 +49,32 @@ def board(
     sources = _sources(file, premise, plan, frames, name)
     if propose and len(sources) > 1:
         raise InputError(f"{file} holds {len(sources)} dialogues, and --propose writes one plan.")
-    theater = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only, judge=judge)
+    theater = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only, judge=judge, ray=ray)
     # A board that names its own story starts it, whatever was told under that name before.
     parent, path = 0 if name is None else None, file or plan
     chapter = path.name if path else None
-    for story, source in [(theater.story(own), source) for own, source in sources.items()]:
-        if propose:
-            with ProgressBar() as bar:
-                proposed = story.propose_board(source, frames, shape=shape, parent=parent, on_progress=bar.update)
-            show_json(proposed.to_dict(), indent=None if as_json else 2)
-            return
-        with showing(story, None if plan_only else out, as_json) as (on_frame, on_progress):
-            story.board(
-                source,
-                frames,
-                renderer=renderer,
-                shape=shape,
-                chapter=chapter,
-                parent=parent,
-                on_frame=on_frame,
-                on_progress=on_progress,
-            )
-        warn(f"To go on with it, or to export it, give --story {shlex.quote(story.name)}")
+    if propose:
+        ((own, source),) = sources.items()
+        with closing(theater), ProgressBar() as bar:
+            story = theater.story(own)
+            proposed = story.propose_board(source, frames, shape=shape, parent=parent, on_progress=bar.update)
+        show_json(proposed.to_dict(), indent=None if as_json else 2)
+        return
+
+    def play(story: Story, source: Source, on_frame: OnFrame, on_progress: Report) -> str:
+        story.board(
+            source,
+            frames,
+            renderer=renderer,
+            shape=shape,
+            chapter=chapter,
+            parent=parent,
+            on_frame=on_frame,
+            on_progress=on_progress,
+        )
+        return f"To go on with it, or to export it, give --story {shlex.quote(story.name)}"
+
+    Run(theater, None if ray is None else Cluster(ray, device), out, as_json).play(sources, play)
 
 
 def _sources(

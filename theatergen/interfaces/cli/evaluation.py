@@ -1,5 +1,6 @@
 """The benchmark's commands. They import it only when run, so that other commands start quickly."""
 
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,7 +11,7 @@ from theatergen import InputError, LLMError, Progress
 from theatergen.book.script import read_script
 from theatergen.interfaces.cli.album import folder_name
 from theatergen.interfaces.cli.files import read_text
-from theatergen.interfaces.cli.options import AsJson, Device
+from theatergen.interfaces.cli.options import AsJson, Device, Ray
 from theatergen.interfaces.cli.terminal import ProgressBar, show_json, warn
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def score(
     study: Annotated[Path | None, Option(help="Add these pictures to the blind human study in this folder.")] = None,
     ratings: Annotated[list[Path] | None, Option(help="A filled sheet of the study. Repeat for each rater.")] = None,
     device: Device = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Score any system's pictures of a script. Run again, it resumes."""
@@ -45,8 +47,9 @@ def score(
         (journal := out / "scores.sqlite").touch()
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another folder with --out.") from None
-    judges = evaluation.load_judges(models, device)
-    with ProgressBar() as bar:
+    remote = None if ray is None else evaluation.RemoteJudges(ray, models, device)
+    judges = remote or evaluation.load_judges(models, device)
+    with closing(remote) if remote else nullcontext(), ProgressBar() as bar:
 
         def show(done: int) -> None:
             bar.update(Progress("scoring", f"{100 * done // len(dialogues)}%", done, len(dialogues)))

@@ -20,6 +20,9 @@ Judge = Annotated[str | None, Option(help="openai:MODEL, a vision model that jud
 Seed = Annotated[int | None, Option(help="The same seed gives the same pictures.", show_default="the story's own")]
 Home = Annotated[Path | None, Option(envvar="THEATERGEN_HOME", help="Where stories are kept.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps.", show_default="the fastest")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on a Ray cluster: local, auto or its head's HOST:PORT.")
+]
 PlanOnly = Annotated[bool, Option("--plan-only", help="Make and keep the books, and draw nothing.")]
 AsJson = Annotated[bool, Option("--json", help="Write one line of JSON for each result.")]
 

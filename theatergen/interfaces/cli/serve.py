@@ -3,14 +3,16 @@
 import logging
 import os
 import socket
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from theatergen import InputError, Theater
+from theatergen.cluster.cluster import Cluster
 from theatergen.interfaces.cli.files import read_text
-from theatergen.interfaces.cli.options import Device, Home, Llm, Models, PlanOnly, Seed
+from theatergen.interfaces.cli.options import Device, Home, Llm, Models, PlanOnly, Ray, Seed
 from theatergen.interfaces.cli.terminal import warn
 from theatergen.theater import MOST_WAITING
 
@@ -36,6 +38,7 @@ def serve(
     seed: Seed = None,
     home: Home = None,
     device: Device = None,
+    ray: Ray = None,
     plan_only: PlanOnly = False,
 ) -> None:
     """Serve the studio, OpenAI's chat and image APIs, a REST API and MCP."""
@@ -50,12 +53,15 @@ def serve(
         raise InputError(f"{keys_file} holds no keys.")
     settings = Settings(keys, public_url, allow_host or (), allow_origin or (), max_upload_mb, release_after)
     settings.check_reach(host)
-    theater = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only, most_waiting=most_waiting)
+    theater = Theater(
+        models, llm, home, seed=seed, device=device, plan_only=plan_only, most_waiting=most_waiting, ray=ray
+    )
     app = create_app(theater, settings)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # An access log would hold the links, which are secrets.
     config = uvicorn.Config(app, access_log=False, log_config=None, ws="none", timeout_graceful_shutdown=LAST_ANSWERS)
-    with _listening(host, port) as listener:
+    cluster = nullcontext() if ray is None else Cluster(ray, device)  # joined now, so that a wrong address fails now
+    with _listening(host, port) as listener, cluster, closing(theater):
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         warn(f"Serving on {url}. Open it in a browser for the studio. Ctrl-C stops it.")
         uvicorn.Server(config).run([listener])

@@ -1,18 +1,18 @@
 """Commands that play turns."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from theatergen import Frame, Story, Theater, TheaterError
+from theatergen import Story, Theater, TheaterError
 from theatergen.book.scenes import Shape
-from theatergen.interfaces.cli.album import Album
+from theatergen.book.script import Line
+from theatergen.cluster.cluster import Cluster
 from theatergen.interfaces.cli.files import read_scripts
 from theatergen.interfaces.cli.options import (
     AsJson,
@@ -22,10 +22,12 @@ from theatergen.interfaces.cli.options import (
     Llm,
     Models,
     PlanOnly,
+    Ray,
     Seed,
     StoryName,
     existing,
 )
+from theatergen.interfaces.cli.playing import OnFrame, Run
 from theatergen.interfaces.cli.terminal import ProgressBar, show, warn
 from theatergen.renderers.job import Report
 
@@ -43,18 +45,20 @@ def tell(
     seed: Seed = None,
     home: Home = None,
     device: Device = None,
+    ray: Ray = None,
     plan_only: PlanOnly = False,
     as_json: AsJson = False,
 ) -> None:
     """Play a script. Run again, it resumes."""
     scripts = read_scripts(file, name)
-    theater = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only, judge=judge)
-    stories = [(theater.story(own), lines) for own, lines in scripts.items()]
-    for story, lines in stories:
-        chapter = None if name is None else file.name
-        with showing(story, None if plan_only else out, as_json) as (on_frame, on_progress):
-            for frame in story.tell(lines, chapter=chapter, shape=shape, on_progress=on_progress):
-                on_frame(frame)
+    theater = Theater(models, llm, home, seed=seed, device=device, plan_only=plan_only, judge=judge, ray=ray)
+    chapter = None if name is None else file.name
+
+    def play(story: Story, lines: list[Line], on_frame: OnFrame, on_progress: Report) -> None:
+        for frame in story.tell(lines, chapter=chapter, shape=shape, on_progress=on_progress):
+            on_frame(frame)
+
+    Run(theater, None if ray is None else Cluster(ray, device), out, as_json).play(scripts, play)
 
 
 def say(
@@ -111,21 +115,6 @@ def retry(
     with ProgressBar() as bar:
         frame = existing(Theater(models, home=home, device=device), name).retry(who, on_progress=bar.update)
     show(frame, as_json)
-
-
-@contextmanager
-def showing(story: Story, out: Path | None, as_json: bool) -> Iterator[tuple[Callable[[Frame], None], Report]]:
-    """What to call with each frame and each step of a run. Its pictures go to `out`, with a contact sheet."""
-    album = Album(out, story.name) if out else None
-
-    def on_frame(frame: Frame) -> None:
-        bar.clear()
-        show(replace(frame, path=album.add(frame)) if album else frame, as_json)
-
-    with ProgressBar() as bar:
-        yield on_frame, bar.update
-    for sheet in album.write_sheets() if album else []:
-        warn(f"Contact sheet: {sheet}")
 
 
 def _say(story: Story, text: str, shape: Shape | None, as_json: bool) -> None:
