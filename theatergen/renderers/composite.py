@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 from scipy import ndimage
 
@@ -11,6 +13,8 @@ from theatergen.book.model import Book, Box, Entry
 from theatergen.renderers.reach import NEAR
 from theatergen.tools import colours
 
+Mask = NDArray[np.bool_]
+CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 SPECK = 0.02  # of the largest piece of a mask
 FLAT = 14  # levels of colour
 HORIZON = 0.66
@@ -27,32 +31,44 @@ class Composite:
 
 def cut_out(take: Image.Image, mask: Image.Image, box: Box) -> Image.Image:
     """The character alone, cropped, with a soft edge that holds none of the take's backdrop."""
-    pixels, solid = np.asarray(take), np.asarray(mask) > 127
+    solid = np.asarray(mask) > 127
     rim = colours.rim(take)
-    backdrop = np.median(rim, axis=0)
-    if np.median(np.abs(rim - backdrop)) < 3:
+    if np.median(np.abs(rim - np.median(rim, axis=0))) < 3:
         # On a flat backdrop, colour shows the gaps and the exact edge, which a coarse mask misses.
-        unlike = np.abs(pixels - backdrop).max(-1)
+        unlike = colours.unlike_rim(take)
         plain_to_see = np.zeros_like(solid)
         plain_to_see[box.y : box.bottom, box.x : box.right] = True
         plain_to_see &= unlike > FLAT
         if (solid & plain_to_see).sum() < plain_to_see.sum() / 2:  # the mask missed a pale character
-            solid = ndimage.binary_fill_holes(ndimage.binary_closing(plain_to_see, iterations=2))
-        near = ndimage.binary_dilation(solid, iterations=max(1, take.width // 128))
-        gaps = ndimage.binary_opening(unlike < FLAT / 2, iterations=2)
-        solid = ((near & (unlike > 2.5 * FLAT)) | ndimage.binary_erosion(solid)) & ~ndimage.binary_dilation(gaps)
+            solid = ndimage.binary_fill_holes(_eroded(_dilated(plain_to_see, 2), 2))
+        near = _dilated(solid, max(1, take.width // 128))
+        gaps = _dilated(_eroded(unlike < FLAT / 2, 2), 3)
+        solid = ((near & (unlike > 2.5 * FLAT)) | _eroded(solid)) & ~gaps
     pieces, _ = ndimage.label(solid)
     areas = np.bincount(pieces[solid], minlength=1)
     solid = solid & (areas > SPECK * areas.max())[pieces]
     if not solid.any():
         return take.crop(box.corners).convert("RGBA")
-    # The outermost pixels are part backdrop, so they take the colour of the nearest inner one.
-    core = ndimage.binary_erosion(solid)
-    inner = core | (solid & ~ndimage.binary_dilation(core, iterations=2))
-    nearest = ndimage.distance_transform_edt(~inner, return_distances=False, return_indices=True)
-    alpha = np.clip(ndimage.gaussian_filter(solid.astype(float), 0.7) * 1.8 - 0.55, 0, 1)
-    figure = Image.fromarray(np.dstack([pixels[tuple(nearest)], (alpha * 255).astype(np.uint8)]))
+    alpha = np.clip(cv2.GaussianBlur(solid.astype(np.float32), (7, 7), 0.7) * 1.8 - 0.55, 0, 1)
+    # The outermost pixels are part backdrop, so they take the colour of the inner ones near them.
+    core = _eroded(solid)
+    inner = core | (solid & ~_dilated(core, 2))
+    pixels = np.array(take.convert("RGBA"))
+    pixels[..., 3] = 255
+    spread = cv2.GaussianBlur(pixels * inner[..., None].astype(np.float32), (9, 9), 0.7)
+    fringe = _dilated(solid, 2) & ~inner & (spread[..., 3] > 0)
+    pixels[fringe] = (255 * spread[fringe] / spread[fringe][:, 3:]).round()
+    pixels[..., 3] = alpha * 255
+    figure = Image.fromarray(pixels)
     return figure.crop(figure.getbbox())
+
+
+def _dilated(mask: Mask, pixels: int = 1) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), CROSS, iterations=pixels) > 0
+
+
+def _eroded(mask: Mask, pixels: int = 1) -> Mask:
+    return cv2.erode(mask.view(np.uint8), CROSS, iterations=pixels, borderValue=0) > 0
 
 
 def back_to_front(entries: Sequence[Entry]) -> list[int]:
@@ -97,11 +113,11 @@ def lit(cutout: Image.Image, backdrop: Image.Image) -> Image.Image:
     """In the scene's light: dimmer in a dark one, and a little of its colour, but not enough to change a coat."""
     ambient = np.asarray(backdrop.reduce(8)).mean((0, 1)) + 1
     gains = min(1, ambient.max() / DAYLIGHT) ** 0.5 * (ambient / ambient.max()) ** 0.12
-    return Image.fromarray((np.asarray(cutout) * np.append(gains, 1)).round().astype(np.uint8))
+    return cutout.point(np.outer([*gains, 1], range(256)).round().astype(int).ravel().tolist())
 
 
 def grown(mask: Image.Image, pixels: int) -> Image.Image:
-    return Image.fromarray(ndimage.maximum_filter(np.asarray(mask), 2 * pixels + 1))
+    return Image.fromarray(cv2.dilate(np.asarray(mask), np.ones((2 * pixels + 1,) * 2, np.uint8)))
 
 
 def _cast_shadow(image: Image.Image, figure: Box, covered: Image.Image) -> None:

@@ -41,7 +41,10 @@ def covering(boxes: Iterable[Box], size: tuple[int, int], full: float, none: flo
         pixels = np.arange(length)
         return np.asarray(np.clip((outer - np.maximum(start - pixels, pixels - end + 1)) / (outer - inner), 0, 1))
 
-    mask = np.zeros(size[::-1])
+    mask = np.zeros(size[::-1], np.uint8)
     for box in boxes:
-        mask = np.maximum(mask, np.outer(ramp(size[1], box.y, box.bottom), ramp(size[0], box.x, box.right)))
-    return Image.fromarray((mask * 255).round().astype(np.uint8))
+        rows = slice(max(0, box.y - outer), max(0, box.bottom + outer))
+        columns = slice(max(0, box.x - outer), max(0, box.right + outer))
+        own = np.outer(ramp(size[1], box.y, box.bottom)[rows], ramp(size[0], box.x, box.right)[columns])
+        mask[rows, columns] = np.maximum(mask[rows, columns], (own * 255).round())
+    return Image.fromarray(mask)

@@ -1,8 +1,10 @@
 """Naming the colours of a picture. Only its opaque pixels count."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor
+from PIL import Image, ImageChops, ImageColor
 from skimage.color import rgb2lab
 
 # A few shades of each, since a pixel takes the name of the nearest.
@@ -36,6 +38,12 @@ def rim(image: Image.Image) -> NDArray[np.uint8]:
     """The outermost pixels, [n, 3]. In a take they are its backdrop."""
     pixels = np.asarray(image)
     return np.concatenate([pixels[[0, -1]].reshape(-1, 3), pixels[:, [0, -1]].reshape(-1, 3)])
+
+
+def unlike_rim(image: Image.Image) -> NDArray[np.uint8]:
+    """How far each pixel is from the rim's colour, in the channel where it is furthest."""
+    backdrop = Image.new("RGB", image.size, tuple(np.median(rim(image), axis=0).astype(int).tolist()))
+    return np.asarray(reduce(ImageChops.lighter, ImageChops.difference(image, backdrop).split()))
 
 
 def _names(image: Image.Image) -> NDArray[np.str_]:

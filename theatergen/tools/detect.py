@@ -83,7 +83,8 @@ class GroundingDino:
     def _look(self, image: Image.Image, kinds: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Corners [boxes, 4], and for each kind the score of its best token [boxes, kinds]."""
         query = " ".join(f"{name}." for name in kinds)
-        inputs = self._processor(images=image, text=query, truncation=True, max_length=256, return_tensors="pt")
+        options = {"truncation": True, "max_length": 256, "return_tensors": "pt", "device": self._device}
+        inputs = self._processor(images=image, text=query, **options)
         tokens, output = inputs.input_ids[0], self._model(**inputs.to(self._device))
         stops = tokens == self._processor.tokenizer.convert_tokens_to_ids(".")
         owners = torch.where(stops, -1, stops.cumsum(0))[1:-1].cpu()

@@ -48,5 +48,5 @@ class Embedder:
     def _pixels(self, image: Image.Image) -> Tensor:
         """Padded to a square, because the processor would crop it."""
         square = ImageOps.pad(image.convert("RGB"), (max(image.size),) * 2, color="white")
-        pixels: Tensor = self._processor(square, return_tensors="pt").pixel_values
+        pixels: Tensor = self._processor(square, return_tensors="pt", device=self.device).pixel_values
         return pixels.to(self.device, self.model.dtype)

@@ -55,16 +55,14 @@ def lone_shape(take: Image.Image) -> Box | None:
     return None if (right - x, bottom - y) == take.size else Box(x, y, right - x, bottom - y)
 
 
-def _foreground(take: Image.Image, least: int = UNLIKE) -> Image.Image:
+def _foreground(take: Image.Image) -> Image.Image:
     """Transparent wherever it has the colour of its rim."""
-    pixels = np.asarray(take, int)
-    unlike = np.abs(pixels - np.median(colours.rim(take), axis=0)).max(-1) > least
-    return Image.fromarray(np.dstack([pixels, 255 * unlike]).astype(np.uint8))
+    return Image.merge("RGBA", [*take.split(), Image.fromarray(colours.unlike_rim(take) > UNLIKE).convert("L")])
 
 
 def _is_cut_off(take: Image.Image, box: Box) -> bool:
     """A box may graze an edge. A body that is cut off also fills some of that edge."""
-    solid, slack = np.asarray(_foreground(take, 3 * UNLIKE))[..., 3] > 0, take.width // 100
+    solid, slack = colours.unlike_rim(take) > 3 * UNLIKE, take.width // 100
     edges = [solid[box.y : box.bottom, 0], solid[0, box.x : box.right]]
     edges += [solid[box.y : box.bottom, -1], solid[-1, box.x : box.right]]
     gaps = box.x, box.y, take.width - box.right, take.height - box.bottom

@@ -24,7 +24,7 @@ class Screen:
     def check(self, image: Image.Image, subject: str) -> None:
         # Padded, so that the ends of a wide frame are not cropped out of the checker's sight.
         square = ImageOps.pad(image, (max(image.size),) * 2)
-        pixels = self._processor(square, return_tensors="pt").pixel_values
+        pixels = self._processor(square, return_tensors="pt", device=self._device).pixel_values
         pixels = pixels.to(self._device, self._checker.dtype)
         with quietly():  # it would announce a black picture
             _, flagged = self._checker(clip_input=pixels, images=pixels.clone())

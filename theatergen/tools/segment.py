@@ -44,10 +44,10 @@ class Segmenter:
         for (image, box), origin in zip(takes, origins, strict=True):
             sheet.paste(image.resize((tile, tile), Image.Resampling.BICUBIC), origin)
             prompts.append(torch.tensor(box.corners) * tile / image.width + torch.tensor(origin * 2))
-        pixels = self._processor(sheet, return_tensors="pt").pixel_values
         device = self._device
+        pixels = self._processor(sheet, return_tensors="pt", device=device).pixel_values
         with torch.autocast(device.type, self._dtype, enabled=self._dtype != torch.float32):
-            output = self._model(pixels.to(device), input_boxes=torch.stack(prompts)[None].to(device))
+            output = self._model(pixels, input_boxes=torch.stack(prompts)[None].to(device))
         masks = []
         for (image, box), (x, y), logits, scores in zip(
             takes, origins, output.pred_masks[0].float().cpu(), output.iou_scores[0].float().cpu(), strict=True
