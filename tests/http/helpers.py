@@ -34,9 +34,12 @@ class Mover(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=AIMessage(cues))])
 
 
-@contextmanager
 def serving(theater, **settings):
-    app = create_app(theater, Settings(**settings))
+    return running(create_app(theater, Settings(**settings)))
+
+
+@contextmanager
+def running(app):
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=5))
     with socket.socket(proto=socket.IPPROTO_TCP) as listener:
         listener.bind(("127.0.0.1", 0))

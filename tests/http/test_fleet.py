@@ -10,6 +10,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from openai import OpenAI
 
+from benchmarks.serving import crowd
 from tests.cues import cue, enter
 from tests.http.fleet import Fleet, round_robin
 from tests.http.helpers import Chat, attached, ended, events, openai_for, play, png, submit, until
@@ -33,6 +34,13 @@ def pair(fleet):
 
 def go(server, story, place, **more):
     return submit(server, story, text=f"Go to {place}.", id=place, **more)
+
+
+def awaitable(hook):
+    async def hooked(request):
+        hook(request)
+
+    return hooked
 
 
 def places(fleet, story):
@@ -119,10 +127,7 @@ def test_two_chats_that_open_alike_on_two_servers_stay_apart(fleet, pair):
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_an_mcp_client_needs_no_session_and_its_repeated_call_is_made_once(fleet, pair, mode):
-    balance, say = round_robin(*pair), {"story": mode, "text": f"Go to {mode}."}
-
-    async def balanced(request):
-        balance(request)
+    balanced, say = awaitable(round_robin(*pair)), {"story": mode, "text": f"Go to {mode}."}
 
     async def main():
         async with (
@@ -145,6 +150,17 @@ def test_an_mcp_client_needs_no_session_and_its_repeated_call_is_made_once(fleet
 
     fleet.hold(mode)
     assert [data(answer)["turn"] for answer in asyncio.run(main())] == [2, 2, 2] and fleet.begun(mode) == 1
+
+
+def test_no_turn_is_lost_doubled_or_crossed_among_fifty_clients_of_whom_some_hang_up(pair):
+    async def main():
+        hooks = {"request": [awaitable(round_robin(*pair))]}
+        async with httpx.AsyncClient(
+            base_url=pair[0].base_url, event_hooks=hooks, timeout=600, trust_env=False
+        ) as http:
+            return await crowd(http, turns=2)
+
+    assert asyncio.run(main()) == []
 
 
 def test_a_restart_of_the_database_fails_no_job_and_ends_no_stream(fleet, pair, postgres):

@@ -49,6 +49,16 @@ def test_the_same_words_after_an_answer_are_a_new_turn(planner, story):
     assert talk(planner, conversation) == [2, 1]
 
 
+def test_calls_that_are_sent_together_keep_their_order(planner, story):
+    kinds = ["dog", "cat", "fox", "owl", "hen", "pig"]
+
+    async def conversation(client):
+        await asyncio.gather(*(client.call_tool("direct", {"story": "test", "cues": [enter(kind)]}) for kind in kinds))
+
+    talk(planner, conversation)
+    assert [member.look.split()[-1] for member in story.cast.values()] == kinds
+
+
 @pytest.mark.parametrize("again", ["collect", "say"])
 def test_a_slow_picture_is_collected_or_asked_for_again_and_is_made_once(planner, story, llm, gate, again):
     llm.replies = [lambda: gate.wait() and [enter("dog")]]

@@ -1,7 +1,9 @@
 import asyncio
+import random
 import threading
 
 import pytest
+from PIL import Image
 
 from theatergen import BookError, BusyError, JobCancelledError, Progress, Proposal, Theater
 from theatergen.jobs import RUNNING_PER_OWNER, JobQueue
@@ -132,3 +134,30 @@ def test_a_whole_book_proposal_survives_a_round_trip(story):
 def test_bad_cues_are_refused_at_once(story):
     with pytest.raises(BookError, match="cues are invalid"):
         story.submit([{"cue": "dance"}])
+
+
+def test_a_wide_queue_runs_as_many_of_one_owners_stories_at_once():
+    queue, together = JobQueue(most_waiting=99, width=12), threading.Barrier(12)
+    jobs = [queue.submit("", f"story {k}", "", lambda _: together.wait(30)) for k in range(12)]
+    assert sorted(job.result() for job in jobs) == list(range(12))
+
+
+def test_a_pictures_token_holds_no_hash_outlives_its_process_and_dies_with_its_story(planner):
+    photo = Image.new("RGB", (64, 64), "brown")
+    (path,), _ = (planner.story(name).cast.add("Rex", photo, look="a dog").photos for name in ("one", "two"))
+    one, two = (planner.picture_tokens(name)(path) for name in ("one", "two"))
+    restarted = Theater(home=planner.home, plan_only=True)
+    assert restarted.linked_picture(one) == path and path.stem not in one
+    assert [*map(restarted.linked_picture, [one[:34] + two[34:], one[:-1], "\0"])] == [None] * 3
+    planner.delete("one")
+    assert (restarted.linked_picture(one), restarted.linked_picture(two)) == (None, path)
+
+
+def test_sketches_are_their_owners_and_go_as_the_cache_fills_or_with_their_story(story):
+    theater = Theater(plan_only=True, cache_mb=0.02)
+    noises = [Image.frombytes("RGB", (64, 64), random.Random(k).randbytes(3 * 64 * 64)) for k in range(2)]
+    old = theater.sketches.path(theater.sketches.keep(noises[0], "test"))
+    new = theater.sketches.path(name := theater.sketches.keep(noises[1], "test"))
+    assert new.exists() and not old.exists() and theater.owned_by("bob").sketches.path(name) is None
+    story.direct(enter("a dog")), theater.delete("test")
+    assert not new.exists()

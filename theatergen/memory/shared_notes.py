@@ -16,6 +16,8 @@ from theatergen.memory.tickets import NOW
 
 KEPT = 24 * 3600  # seconds after the last change under a key
 MOST_EXPIRED = 4  # keys that each new one clears away
+# Or the lock of a machine that has vanished would last for hours.
+_KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
 
 class SharedNotes(Notes):
@@ -63,6 +65,7 @@ class SharedNotes(Notes):
     def _connect(self) -> Connection:
         self._session = self._database.read(lambda connection: connection.engine).connect()
         self._session.detach()
+        self._session.exec_driver_sql(_KEEPALIVE)
         self._session.execute(select(func.pg_advisory_lock(self._number)))
         return self._session
 

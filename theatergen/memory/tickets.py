@@ -85,7 +85,7 @@ class Tickets:
 
     def write(self, changes: Mapping[int, Mapping[str, Any]]) -> None:
         """To those of them that this process still holds. One that is given an `ending` leaves its line."""
-        last = {"ended": NOW, "task": None, "progress": []}
+        last: dict[str, Any] = {"ended": NOW, "task": None, "progress": []}
         rows = [(number, {**new, **last} if "ending" in new else new) for number, new in sorted(changes.items())]
         self._write(*(update(tickets).where(self._held([number])).values(**new) for number, new in rows))
 

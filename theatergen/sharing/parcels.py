@@ -2,11 +2,13 @@
 
 import io
 from base64 import b64decode, b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from PIL import Image
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from theatergen import errors
 from theatergen.asking import Message
@@ -23,6 +25,8 @@ from theatergen.story import Task
 Parcel = dict[str, Any]
 PREVIEW_SIDE = 384
 SEE_LOG = "The log of the process that ran the job says why."
+# One value that the ledger refused would hold up the tickets of all jobs.
+_plain = partial(to_jsonable_python, serialize_unknown=True, inf_nan_mode="null")
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def unpack_task(parcel: Parcel) -> Task:
 
 
 def pack_progress(progress: Progress) -> Parcel:
-    parcel = vars(progress) | {"book": progress.book and progress.book.model_dump(mode="json")}
+    parcel: Parcel = _plain(replace(progress, image=None))
     if progress.image:
         small, file = progress.image.copy(), io.BytesIO()
         small.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
@@ -61,11 +65,10 @@ def pack_progress(progress: Progress) -> Parcel:
 def unpack_progress(parcel: Parcel) -> Progress:
     book = parcel["book"] and Book.model_validate(parcel["book"])
     image = parcel["image"] and Image.open(io.BytesIO(b64decode(parcel["image"]))).copy()
-    return Progress(**parcel | {"book": book, "image": image})
+    return replace(Progress(**parcel), book=book, image=image)
 
 
 def pack_ending(ending: object) -> Parcel:
-    """Whatever else a job makes must be JSON already."""
     match ending:
         case Frame():
             return {"turn": ending.id, "reply": ending.reply}
@@ -80,7 +83,7 @@ def pack_ending(ending: object) -> Parcel:
             return {"error": kind.__name__, "message": str(ending)}
         case BaseException():
             return {"error": "TheaterError", "message": f"The job failed with {type(ending).__name__}. {SEE_LOG}"}
-    return {"value": ending}
+    return {"value": _plain(ending)}
 
 
 def unpack_ending(parcel: Parcel, story: str, ledger: Ledger, images: ImageStore) -> object:

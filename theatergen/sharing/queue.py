@@ -134,15 +134,17 @@ class SharedQueue:
             self._changed.set()
 
     def _work(self) -> None:
-        reached = time.monotonic()
+        deadline = None
         while self._needed():
             try:
                 self._round()
-                reached = time.monotonic()
+                deadline = None
             except Exception as error:  # nobody else would ever end the jobs
-                if time.monotonic() > reached + PATIENCE:
-                    logger.error("%s", error)
-                    reached = time.monotonic()
+                if deadline is None:
+                    logger.error("Jobs are held up. %s", error)
+                    deadline = time.monotonic() + PATIENCE
+                elif time.monotonic() > deadline:
+                    deadline = None
                     for job in self._known():
                         job.end(error)
             self._changed.wait(READ if self._jobs or not self._heir else PATROL)

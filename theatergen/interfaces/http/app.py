@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -46,7 +45,8 @@ def create_app(theater: Theater, settings: Settings | None = None) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with mcp.router.lifespan_context(mcp), AsyncExitStack() as stack:
             stack.callback(theater.close)
-            theater.stand_by(partial(asyncio.get_running_loop().call_soon_threadsafe, service.follow))
+            loop = asyncio.get_running_loop()
+            theater.stand_by(lambda job: loop.call_soon_threadsafe(lambda: service.follow(job)))
             if settings.release_after:
                 stack.callback(asyncio.create_task(service.release_when_idle(settings.release_after)).cancel)
             yield

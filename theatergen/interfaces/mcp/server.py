@@ -1,11 +1,13 @@
 """The server: its list of tools, and how a call is answered in time."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import anyio
 from anyio import to_thread
@@ -53,6 +55,7 @@ class _Desk:
     patience: float
     most_bytes: int
     explain: Callable[[Exception], str]
+    doors: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[*map(_listed, self.tools.values()), COLLECT])
@@ -60,7 +63,10 @@ class _Desk:
     async def call_tool(self, context: Context, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             theater = self.theater_for(context.request.headers if context.request else {})
-            job, retried = await to_thread.run_sync(self._job, theater, request.name, dict(request.arguments or {}))
+            arguments = dict(request.arguments or {})
+            # Threads would not keep the order in which a story's calls came.
+            async with self.doors.setdefault((theater.owner, str(arguments.get("story"))), asyncio.Lock()):
+                job, retried = await to_thread.run_sync(self._job, theater, request.name, arguments)
             answer = await self._answer(theater, job, context)
         except MCPError:
             raise

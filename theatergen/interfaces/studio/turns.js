@@ -8,8 +8,8 @@ import { follow, refresh } from "./sync.js";
 let unanswered = { request: "", id: "" };
 let latestRequest = Promise.resolve();
 
-/** Requests leave in the order in which they were made. One that got no answer keeps its id, so that sending it
- * again cannot make two turns.
+/** Requests leave in the order in which they were made. One that got no answer, or only a balancer's, keeps its id,
+ * so that sending it again cannot make two turns.
  * @param {string} path @param {object} body @param {Partial<Job>} [own] */
 export function submit(path, body, own) {
   const { story } = state;
@@ -21,7 +21,7 @@ export function submit(path, body, own) {
       unanswered.request = "";
       if (story === state.story) follow({ id: job.id, text: job.text, ...own });
     } catch (error) {
-      if (error instanceof ApiError && error.status) unanswered.request = "";
+      if (error instanceof ApiError && error.status && error.status < 500) unanswered.request = "";
       throw error;
     }
   });

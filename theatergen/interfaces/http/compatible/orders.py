@@ -59,8 +59,8 @@ def from_photos(story: Story, parent: Frame | None, text: str, files: list[bytes
     found = next(filter(None, (pattern.match(text) for pattern in _INTRODUCTIONS)), None)
     name, look, skipped = (found["name"], found["look"], found.end()) if found else (None, None, 0)
     photos, look = list(map(photo, files)), f"{'an' if look[0] in 'aeiou' else 'a'} {look}" if look else ""
-    if parent:
-        story.goto(parent)
+    if story.stored:  # even without a parent, if an earlier try was cut short
+        story.goto(parent or 0)
     cast = story.cast
     taken = {member.name.casefold() for member in cast.values()}
     name = name or next(guest for k in count(1) if (guest := f"Guest {k}").casefold() not in taken)
