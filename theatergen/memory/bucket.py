@@ -13,6 +13,7 @@ from theatergen.memory.mirror import Mirror
 
 AT_ONCE = 10  # requests; as many as botocore keeps connections
 _SECRETS = re.compile(r"(?<=://)(.*)@|\?(.*)")
+_opened: set[object] = set()  # or a fork would free its parent's, and so cut the parent's connections
 T = TypeVar("T")
 
 
@@ -21,6 +22,9 @@ class Bucket:
         self.name, self._url, self._mirror = _SECRETS.sub("", url), url, mirror
         with needing_cluster(f"The image store {self.name}"):
             import fsspec
+
+            if url.startswith("s3"):
+                import s3fs  # noqa: F401
         if re.match("(s3a?|gc?s)://.*@", url):
             raise InputError(f"The keys to {self.name} belong in the environment or its settings, not in its URL.")
         with self._failing("open it"):
@@ -89,7 +93,8 @@ class Bucket:
         """fsspec keeps one for each process. Its own memory of listings would hide what other machines do."""
         import fsspec
 
-        return fsspec.url_to_fs(self._url, use_listings_cache=False)[0]
+        _opened.add(files := fsspec.url_to_fs(self._url, use_listings_cache=False)[0])
+        return files
 
     def _object(self, key: str) -> str:
         return f"{self._root}/{key}.png"

@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakSet
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -25,6 +26,7 @@ PAUSE = 0.2  # seconds between tries
 T = TypeVar("T")
 Lock = tuple[str, ...]
 _migrating = threading.Lock()  # Alembic keeps its context in a global
+_answered: WeakSet[Engine] = WeakSet()
 
 
 class Database:
@@ -33,8 +35,9 @@ class Database:
         self._kind = Sqlite(place) if isinstance(place, Path) else Postgres(place)
         self.name, self.shared = self._kind.name, isinstance(self._kind, Postgres)
         # Until it has answered once, a wrong address is likelier than an outage.
-        self._patience, self._outage = 0.0, (0.0, 0.0)
+        self._patience, self._outage = PATIENCE if self._kind.engine in _answered else 0.0, (0.0, 0.0)
         current = self.read(_revision)
+        _answered.add(self._kind.engine)
         self._patience = PATIENCE
         if current != REVISION:
             with _migrating:
@@ -90,12 +93,14 @@ class Database:
 
     def _waiting(self, attempt: Callable[[], T]) -> T:
         """All callers wait for one outage together, so that a failing turn does not wait again to clear up."""
+        first = 0.0
         while True:
+            began = time.monotonic()
             try:
                 result = attempt()
             except OutageError:
-                now, (first, last) = time.monotonic(), self._outage
-                first = first if first and now - last < self._patience else now
+                now, (since, last) = time.monotonic(), self._outage
+                first = first or (since if since and began - last < self._patience else now)
                 self._outage = first, now
                 if now - first >= self._patience:
                     raise

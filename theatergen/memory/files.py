@@ -12,15 +12,14 @@ def partial_path(path: Path, writer: str) -> Path:
 
 
 @contextmanager
-def replacing(path: Path, writer: str, durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and, if `durable`, on disk."""
+def replacing(path: Path, writer: str) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole and on disk."""
     partial = partial_path(path, writer)
     try:
         with partial.open("wb") as file:
             yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         with suppress(OSError):

@@ -7,6 +7,7 @@ store a few times in all, and not at each take.
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
@@ -31,6 +32,7 @@ class Lease:
         self.pictures: dict[str, bytes] = {}  # that it does not hold yet
         self.entries: dict[str, Entries] = {}  # for each owner's cache
         self._store, self._held, self._settled = store, set[str](), time.monotonic()
+        self.lock = ExitStack()  # which shows that its process is alive
         self._bytes, self._storing = 0, threading.RLock()
 
     def carry(self, key: str, png: bytes) -> None:

@@ -238,12 +238,12 @@ class Ledger:
     def _add(self, connection: Connection, new: Sequence[tuple[Turn, Cast]], seed: int) -> None:
         story, images = self._column(connection, "id") or self._create(connection, seed), set[str]()
         for turn, cast in new:
-            if turn.parent:
-                turn_row(connection, turn.parent)
+            # After its parent, even if that was made on a machine whose clock is ahead.
+            created = max(time.time(), turn_row(connection, turn.parent).created + 1e-6 if turn.parent else 0)
             pages, shown = store_cast(connection, story, cast)
             images |= shown | (turn.picture.images if turn.picture else set())
             row = turn.model_dump(mode="json")
-            connection.execute(turns.insert(), {**row, "story": story, "cast_pages": pages, "created": time.time()})
+            connection.execute(turns.insert(), {**row, "story": story, "cast_pages": pages, "created": created})
         self._store.hold(connection, story, images)
         self._update(connection, head=turn.id, tip=turn.id)
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,6 +15,8 @@ from theatergen.memory.schema import leases
 
 TERM = 30.0  # seconds that a lease outlives its last heartbeat
 MOST_ENDED = 100  # leases that one transaction clears up after
+NOW = cast(extract("epoch", func.now()), Float)
+STARTED = cast(extract("epoch", func.pg_postmaster_start_time()), Float)
 Release = Callable[[], object]
 
 
@@ -33,7 +36,8 @@ class FileLocks:
 
     def ended(self, connection: Connection, own: str | None = None) -> list[str]:
         files = {path.stem.removeprefix("lease-") for path in self._folder.glob(self._path("[0-9a-f]" * 32).name)}
-        return [id for id in files.union(connection.scalars(select(leases.c.id))) if not self._taken(id)][:MOST_ENDED]
+        ids = sorted(files.union(connection.scalars(select(leases.c.id))), key=lambda id: id != own)
+        return list(islice(filterfalse(self._taken, ids), MOST_ENDED))
 
     def remove(self, id: str) -> None:
         self._path(id).unlink(missing_ok=True)
@@ -63,7 +67,7 @@ class Heartbeats:
         self._database = database
 
     def take(self, connection: Connection, id: str, row: dict[str, object]) -> Release:
-        connection.execute(leases.insert().values(expires=_NOW + TERM), {"id": id, **row})
+        connection.execute(leases.insert().values(expires=NOW + TERM), {"id": id, **row})
         threading.Thread(target=self._beat, args=(id, released := threading.Event()), daemon=True).start()
         return released.set
 
@@ -81,16 +85,12 @@ class Heartbeats:
         pass
 
     def _beat(self, id: str, released: threading.Event) -> None:
-        renewal = update(leases).filter_by(id=id).values(expires=_NOW + TERM)
+        renewal = update(leases).filter_by(id=id).values(expires=NOW + TERM)
         while not released.wait(TERM / 4):
             with suppress(StoreError):  # if the lease lapses, its turn finds out when it commits
                 self._database.write(lambda connection: connection.execute(renewal))
 
 
-_NOW = cast(extract("epoch", func.now()), Float)
-_STARTED = cast(extract("epoch", func.pg_postmaster_start_time()), Float)
-
-
 def _cutoff() -> ColumnElement[float]:
     """Nobody could renew while the database was down, so for a term after it starts no lease lapses."""
-    return select(case((_STARTED + TERM < _NOW, _NOW), else_=0)).scalar_subquery()
+    return select(case((STARTED + TERM < NOW, NOW), else_=0)).scalar_subquery()

@@ -27,15 +27,15 @@ class Mirror:
         self._make_room(0)
         try:
             os.utime(self.path(key))
-            return self.path(key).stat().st_size > 0  # a power cut can empty a file that was never synced
         except OSError:
             return False
+        return True
 
     def add(self, key: str, png: bytes) -> None:
         self._make_room(len(png))
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with replacing(self.path(key), random_id(), durable=False) as file:
+            with replacing(self.path(key), random_id()) as file:
                 file.write(png)
         except OSError as error:
             raise StoreError(f"Cannot keep a copy of a picture in {self._folder}: {error.strerror}.") from error

@@ -59,12 +59,12 @@ class Store:
 
         def begin(connection: Connection) -> None:
             connection.execute(delete(leases).filter_by(id=lease.id))  # of a try whose COMMIT went unanswered
-            ending.callback(self._locks.take(connection, lease.id, {**named, "job": job, "waiting": waiting}))
+            lease.lock.callback(self._locks.take(connection, lease.id, {**named, "job": job, "waiting": waiting}))
             if job and not connection.scalar(select(jobs.c.key).filter_by(**named, key=job)):
                 running = {"key": job, "status": "running", "progress": "", "updated": time.time()}
                 connection.execute(jobs.insert(), named | running)
 
-        with ExitStack() as ending:
+        with lease.lock, ExitStack() as ending:
             ending.callback(self._tidy, lease)
             with self._at_home():
                 self.database.write(begin, story_lock(owner, story) if story else ())
@@ -99,8 +99,10 @@ class Store:
         """Clear up after the leases that have ended, `lease` among them, and return how many pictures that removed."""
 
         def step(connection: Connection) -> tuple[int, bool]:
-            ended = self._locks.ended(connection, lease.id if lease else None)
             if lease:
+                lease.lock.close()  # only now, so that no other sweep takes the pictures of its entries
+            ended = self._locks.ended(connection, lease.id if lease else None)
+            if lease and lease.id in ended:
                 lease.enter(connection)
             removed, cleared = self._collect(connection, ended)
             return removed, not cleared or bool(self._locks.ended(connection))
