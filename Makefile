@@ -2,13 +2,16 @@ MODELS ?= pocket
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-cluster test-slow lint
 
 demo: .venv/installed
 	$(BIN)/theatergen tell examples/seaside.txt --models $(MODELS) --home out/home --out out
 
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-cluster: .venv/cluster
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m cluster
 
 test-slow: .venv/installed
 	$(BIN)/pytest -m slow
@@ -22,4 +25,8 @@ lint: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.venv/cluster: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,cluster]'
 	touch $@

@@ -37,6 +37,7 @@ class Postgres(AbstractContextManager):
         self.programs = program("initdb", "postgresql").parent
         self.password, [self.port] = secrets.token_hex(8), free_ports(1)
         self._folder = Path(tempfile.mkdtemp(prefix="postgres-"))
+        self._schemas = set()
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         (self._folder / "password").write_text(self.password)
         if self._user:
@@ -48,7 +49,7 @@ class Postgres(AbstractContextManager):
         self._run("initdb", "--pgdata=data", "--no-sync", *login, *text)
         with (self._folder / "data" / "postgresql.conf").open("a") as settings:
             settings.write(f"listen_addresses = '127.0.0.1'\nport = {self.port}\nunix_socket_directories = ''\n")
-            settings.write(f"fsync = {durable}\nmax_connections = 300\n")
+            settings.write(f"fsync = {durable}\nmax_connections = 500\n")
         self.start()
 
     def url(self, name):
@@ -56,11 +57,21 @@ class Postgres(AbstractContextManager):
 
     def database(self):
         """The URL of a new, empty database."""
+        self.execute(f"CREATE DATABASE {(name := 'ledger_' + secrets.token_hex(6))}")
+        return self.url(name)
+
+    def schema(self, name):
+        """The URL of a schema, which is much quicker to make than a database."""
+        if name not in self._schemas:
+            self.execute(f"SELECT pg_advisory_xact_lock(0); CREATE SCHEMA IF NOT EXISTS {name}")
+            self._schemas.add(name)
+        return f"{self.url('postgres')}?options=-csearch_path={name}"
+
+    def execute(self, sql):
         import psycopg
 
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {(name := 'ledger_' + secrets.token_hex(6))}")
-        return self.url(name)
+            connection.execute(sql)
 
     def start(self):
         self._run("pg_ctl", "start", "--pgdata=data", "--log=log")
@@ -108,8 +119,7 @@ class S3(AbstractContextManager):
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
             "master.telemetry": "false",
-            "master.raftHashicorp": "true",  # which elects its leader sooner
-            "master.electionTimeout": "500ms",
+            "master.peers": "none",  # or it waits for an election
             "master.volumeSizeLimitMB": 256,
             "volume.max": 16,
             "volume.minFreeSpace": 0,
@@ -159,7 +169,8 @@ class S3(AbstractContextManager):
             aws_secret_access_key=self.environment["AWS_SECRET_ACCESS_KEY"],
         )
         client.create_bucket(Bucket=self.BUCKET)
-        client.put_object(Bucket=self.BUCKET, Key="ready", Body=b"ready")  # the first write waits for a volume
+        for _ in range(2):  # the second write waits 15 seconds for a new server's volumes
+            client.put_object(Bucket=self.BUCKET, Key="ready", Body=b"ready")
 
 
 @pytest.fixture(scope="session")

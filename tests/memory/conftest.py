@@ -1,7 +1,20 @@
 import pytest
 from sqlalchemy import Pool, event
 
-from tests.memory.helpers import open_home, scene, sketching, unsynced
+from tests.memory.helpers import SERVERS, open_home, scene, sketching, unsynced
+
+
+def pytest_generate_tests(metafunc):
+    """Every test runs on SQLite and a folder, and on PostgreSQL and S3, unless it chooses one."""
+    if not any("backend" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")):
+        metafunc.parametrize("backend", ["sqlite", pytest.param("cluster", marks=pytest.mark.cluster)], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def backend(request):
+    SERVERS[:] = map(request.getfixturevalue, ["postgres", "s3"] if request.param == "cluster" else [])
+    yield request.param
+    SERVERS.clear()
 
 
 @pytest.fixture(autouse=True)
@@ -15,6 +28,11 @@ def sketches():
 @pytest.fixture
 def theater():
     return open_home()
+
+
+@pytest.fixture
+def story(llm):
+    return open_home(llm=llm).story("test")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from PIL import Image
 
-from tests.memory.helpers import assert_tidy, assert_whole, files, noise, open_home, places, scene
+from tests.memory.helpers import assert_tidy, assert_whole, files, noise, open_home, places, rows, scene
 from theatergen import ArchiveError, InputError, StoreError
 from theatergen.book.script import Line
 from theatergen.exports import archive as archives
@@ -109,11 +109,11 @@ def turn_with(**fields):
 
 
 def assert_refused(theater, archive, cause):
-    ledger = (theater.home / "ledger.sqlite").read_bytes()
+    ledger = rows(theater)
     with pytest.raises(ArchiveError, match=cause) as refusal:
         theater.import_story(archive)
     assert archive.name in str(refusal.value)
-    assert (theater.home / "ledger.sqlite").read_bytes() == ledger and not files(theater.home)
+    assert rows(theater) == ledger and not files(theater)
 
 
 HARMS = [

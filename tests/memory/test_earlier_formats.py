@@ -1,11 +1,10 @@
 """A story as the first format kept it, drawn by the pocket set and shrunk. Add fixtures; never make these again."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.memory.helpers import assert_tidy, assert_whole, files, open_home, places, scene
+from tests.memory.helpers import assert_tidy, assert_whole, copied, files, open_home, places, scene
 from theatergen import Box
 
 FIRST = Path(__file__).parent / "fixtures" / "format-1"
@@ -14,7 +13,7 @@ FIRST = Path(__file__).parent / "fixtures" / "format-1"
 @pytest.mark.parametrize("source", ["home", "archive"])
 def test_a_story_of_the_first_format_opens_and_carries_on(tmp_path, source):
     if source == "home":
-        theater = open_home(shutil.copytree(FIRST / "home", tmp_path / "old"))
+        theater = copied(FIRST / "home", tmp_path / "old")
     else:
         (theater := open_home()).import_story(FIRST / "story.zip")
     story = theater.story("seaside")
@@ -35,4 +34,4 @@ def test_a_story_of_the_first_format_opens_and_carries_on(tmp_path, source):
 
     assert_tidy(theater)
     theater.delete("seaside")
-    assert len(files(theater.home)) == (source == "home")  # a backdrop that is cached for no story
+    assert len(files(theater)) == (source == "home")  # a backdrop that is cached for no story

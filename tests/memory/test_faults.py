@@ -3,12 +3,12 @@
 import os
 import random
 import resource
-import shutil
 import signal
 import sys
 import time
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 
 import pytest
@@ -19,17 +19,21 @@ from tests.memory.helpers import (
     WAIT,
     assert_tidy,
     assert_whole,
+    copied,
+    emptied,
     ended,
+    lapse,
     noise,
+    on_sqlite,
     open_home,
     places,
     scene,
-    sketching,
     started,
     unsynced,
 )
 from theatergen import StoreError
 from theatergen.graphs import state
+from theatergen.memory.bucket import Bucket
 
 CACHE_MB = 0.03  # so small that turns evict
 FILE_EVENTS = ("os.rename", "os.remove", "os.mkdir", "fcntl.flock")
@@ -54,11 +58,11 @@ def life(home, archive):
 
 def contents(theater):
     stories = map(theater.story, theater.stories())
-    return {story.name: ([frame.path.name for frame in story.turns()], places(story.history())) for story in stories}
+    return {story.name: ([frame.picture for frame in story.turns()], places(story.history())) for story in stories}
 
 
 def at_every_step(visit):
-    """Calls `visit` before each write to the ledger, and each change to a file."""
+    """Calls `visit` before each write to the ledger, and each change to a file or a bucket."""
 
     def statement(_connection, _cursor, sql, *_):
         if sql.startswith(("INSERT", "UPDATE", "DELETE")):
@@ -73,30 +77,52 @@ def at_every_step(visit):
     sys.addaudithook(audit)
     fsync = os.fsync
     os.fsync = lambda file: (visit("fsync"), fsync(file))
+    for name in ("write", "remove"):
+        setattr(Bucket, name, around(getattr(Bucket, name), partial(visit, "bucket")))
+
+
+def around(method, visit):
+    def visited(bucket, keys, *arguments):
+        if not keys:
+            return method(bucket, keys, *arguments)
+        visit()
+        result = method(bucket, keys, *arguments)
+        visit()
+        return result
+
+    return visited
 
 
 @pytest.fixture(scope="module")
-def rehearsed(tmp_path_factory):
+def rehearsals():
+    return {}
+
+
+@pytest.fixture
+def rehearsed(rehearsals, backend, tmp_path_factory):
+    if backend not in rehearsals:
+        rehearsals[backend] = rehearse(tmp_path_factory.mktemp("faults"))
+    return rehearsals[backend]
+
+
+def rehearse(folder):
     """A home to start from, an archive, what the home holds after each step, and the points on the way."""
-    folder = tmp_path_factory.mktemp("faults")
     start, archive = folder / "start", folder / "story.zip"
     ours, theirs = FORK.Pipe()
 
     def work():
-        counted = shutil.copytree(start, folder / "counted")
         at_every_step((points := []).append)
         list(life(counted, archive))
         theirs.send(points)
 
-    with sketching():
-        theater = open_home(start, cache_mb=CACHE_MB)
-        theater.story("main").stage(scene("a park", "dog"))
-        theater.story("doomed").stage(scene("a park", "dog", "rat"))
-        theater.story("doomed").export(archive)
-        warm = shutil.copytree(start, folder / "harmed")
-        states = [contents(open_home(warm))]
-        states += [contents(open_home(warm)) for _ in life(warm, archive)]
-        process = started(work)
+    theater = open_home(start, cache_mb=CACHE_MB, ledger="", images="")
+    theater.story("main").stage(scene("a park", "dog"))
+    theater.story("doomed").stage(scene("a park", "dog", "rat"))
+    theater.story("doomed").export(archive)
+    warm = copied(start, folder / "harmed")
+    states = [contents(warm), *(contents(warm) for _ in life(warm.home, archive))]
+    counted = copied(start, folder / "counted").home
+    process = started(work)
     assert ours.poll(WAIT)
     points = ours.recv()
     assert ended(process) == 0
@@ -106,9 +132,8 @@ def rehearsed(tmp_path_factory):
 def survive(rehearsed, prepare, meanwhile=lambda process: None):
     """Runs `life` in a process that is harmed, and holds what is left to the promises. Returns its exit code."""
     start, archive, states, _ = rehearsed
-    # Always the same folder, whose statements are then compiled once for all the forks.
-    shutil.rmtree(home := start.with_name("harmed"), ignore_errors=True)
-    shutil.copytree(start, home)
+    # Always the same home, whose statements are then compiled once for all the forks.
+    copied(start, home := emptied(start.with_name("harmed")))
     acknowledged = FORK.RawValue("i", 0)
 
     def work():
@@ -126,6 +151,7 @@ def survive(rehearsed, prepare, meanwhile=lambda process: None):
     # A kill can fall between a commit and its acknowledgement. An error cannot.
     assert contents(theater) in states[done : done + (2 if code < 0 else 1)]
     assert_whole(theater)
+    lapse(theater)
     before = places((story := theater.story("main")).history())
     assert story.stage(scene("a beach", "cat")).image and places(story.history()) == [*before, "a beach"]
     assert_tidy(theater)
@@ -133,14 +159,21 @@ def survive(rehearsed, prepare, meanwhile=lambda process: None):
 
 
 KINDS = ["row", "commit", "open", "fsync", *FILE_EVENTS]
+# Each kind of step is hit once in every part of the run.
+KILLS = [
+    *(("sqlite", kind, part, 7) for kind in KINDS for part in range(7)),
+    *(
+        pytest.param("cluster", kind, part, 4, marks=pytest.mark.cluster)
+        for kind in ("row", "commit", "bucket")
+        for part in range(4)
+    ),
+]
 
 
-@pytest.mark.parametrize("seed", range(56))
-def test_a_kill_at_any_step_loses_no_acknowledged_turn(rehearsed, seed):
-    kind, steps = KINDS[seed % len(KINDS)], count()
-    points = [number for number, name in enumerate(rehearsed.points) if name == kind]
-    # Each kind of step is hit once in every seventh of the run.
-    fatal = points[int((seed // len(KINDS) + random.Random(seed).random()) / 7 * len(points))]
+@pytest.mark.parametrize(("backend", "kind", "part", "parts"), KILLS, indirect=["backend"])
+def test_a_kill_at_any_step_loses_no_acknowledged_turn(rehearsed, kind, part, parts):
+    points, steps = [number for number, name in enumerate(rehearsed.points) if name == kind], count()
+    fatal = points[int((part + random.Random(f"{kind} {part}").random()) / parts * len(points))]
 
     def die(_):
         if next(steps) == fatal:
@@ -149,9 +182,10 @@ def test_a_kill_at_any_step_loses_no_acknowledged_turn(rehearsed, seed):
     assert survive(rehearsed, lambda: at_every_step(die)) == -signal.SIGKILL
 
 
+@on_sqlite
 @pytest.mark.parametrize("seed", range(8))
 def test_a_kill_inside_sqlite_loses_no_acknowledged_turn(rehearsed, seed):
-    journal, commits = rehearsed.start.with_name("harmed") / "ledger.sqlite-journal", random.Random(seed).randint(1, 30)
+    journal, commits = rehearsed.start.with_name("harmed") / "ledger.sqlite-journal", random.Random(seed).randint(1, 14)
 
     def kill(process):
         seen, was = 0, False
@@ -163,6 +197,7 @@ def test_a_kill_inside_sqlite_loses_no_acknowledged_turn(rehearsed, seed):
     survive(rehearsed, lambda: event.remove(Pool, "connect", unsynced), kill)
 
 
+@on_sqlite
 @pytest.mark.parametrize("seed", range(8))
 def test_a_full_disk_is_an_error_that_loses_nothing(rehearsed, seed):
     """From some step on, the kernel refuses to write past a file's first kilobyte."""
@@ -177,6 +212,7 @@ def test_a_full_disk_is_an_error_that_loses_nothing(rehearsed, seed):
     assert survive(rehearsed, lambda: at_every_step(fill)) == 2
 
 
+@on_sqlite
 def test_a_picture_that_does_not_fit_is_named_and_leaves_no_part_behind(theater):
     def work():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))

@@ -3,8 +3,10 @@ import random
 import pytest
 
 from tests.cues import cue
-from tests.memory.helpers import open_home, places, scene
+from tests.memory.helpers import noise, open_home, places, scene
 from theatergen import InputError
+from theatergen.memory.picture import Picture
+from theatergen.memory.records import Outcome, undrawn_turn
 
 
 def looks(story):
@@ -81,3 +83,14 @@ def test_places_are_found_only_on_the_way_to_a_turn(forked):
     assert ledger.last_at(ledger.head(), "a park").id == again.id
     assert ledger.last_at(ledger.head(), "a farm") == ledger.head()
     assert ledger.last_at(ledger.head(), "a beach") is None
+
+
+def test_any_text_comes_back_as_it_went_in(theater):
+    odd = "a\0b \\u0000 \\\0 \uffff0 \uffff %s ' 🦆"
+    ledger = theater.owned_by("\uffff" * 200).story(name := "".join(map(chr, range(0x20000, 0x20000 + 200))))._ledger
+    picture = Picture(image=theater._cache.images.put(noise("odd")), place=odd, notes=(odd,), models="", fingerprint="")
+    turn = undrawn_turn(None, odd, picture=picture, repairs=(odd,))
+    ledger.commit("key", None, Outcome(turn=turn), {}, 0)
+    assert ledger.head() == ledger.last_at(turn, odd) == turn and ledger.places(turn) == [odd]
+    assert ledger.recall("plan", lambda: odd + "\ud800") == odd + "\ud800" and ledger.some([odd, "\ud800"]) == []
+    assert theater.owned_by("\uffff" * 200).stories() == [name]

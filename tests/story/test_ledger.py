@@ -10,8 +10,10 @@ from theatergen.memory.database import Database
 from theatergen.memory.schema import metadata
 
 
-def test_the_migrations_build_the_schema(tmp_path):
-    with Database(tmp_path / "ledger.sqlite").transaction() as connection:
+@pytest.mark.parametrize("kind", ["sqlite", pytest.param("postgres", marks=pytest.mark.cluster)])
+def test_the_migrations_build_the_schema(tmp_path, request, kind):
+    place = tmp_path / "ledger.sqlite" if kind == "sqlite" else request.getfixturevalue("ledger_url")
+    with Database(place).transaction() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
