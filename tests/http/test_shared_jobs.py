@@ -18,7 +18,7 @@ pytestmark = pytest.mark.cluster
 @pytest.fixture
 def opened(ledger_url, tmp_path, llm, monkeypatch):
     monkeypatch.setattr(queue, "RENEW", 0.05), monkeypatch.setattr(queue, "PATROL", 0.05)
-    monkeypatch.setattr(tickets, "_STARTED", 0)  # as if the database had long been up
+    monkeypatch.setattr(tickets, "STARTED", 0)  # as if the database had long been up
     theaters = []
 
     def opened(**settings):

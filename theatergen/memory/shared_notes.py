@@ -10,9 +10,9 @@ from sqlalchemy.exc import DBAPIError
 
 from theatergen.errors import OutageError
 from theatergen.memory.database import Database
+from theatergen.memory.locks import NOW
 from theatergen.memory.notes import MOST_NOTES, Note, Notes
 from theatergen.memory.schema import notes
-from theatergen.memory.tickets import NOW
 
 KEPT = 24 * 3600  # seconds after the last change under a key
 MOST_EXPIRED = 4  # keys that each new one clears away

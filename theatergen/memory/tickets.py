@@ -7,13 +7,10 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
-    Float,
     Row,
     Select,
-    cast,
     delete,
     exists,
-    extract,
     func,
     select,
     true,
@@ -22,6 +19,7 @@ from sqlalchemy import (
 )
 
 from theatergen.memory.database import Database
+from theatergen.memory.locks import NOW, STARTED
 from theatergen.memory.records import random_id
 from theatergen.memory.schema import tickets
 
@@ -29,8 +27,6 @@ LAPSE = 10.0  # seconds without a renewal, after which a ticket's holder is take
 KEPT = 3600  # seconds after its end
 Ticket = Row[*tuple[Any, ...]]
 
-NOW = cast(extract("epoch", func.now()), Float)
-_STARTED = cast(extract("epoch", func.pg_postmaster_start_time()), Float)
 _OPEN = tickets.c.ended.is_(None)
 _other = tickets.alias()
 _FIRST = ~exists().where(
@@ -101,7 +97,7 @@ class Tickets:
 
     def take_over(self, stories: Collection[tuple[str, str]] | None, most: int) -> Sequence[Ticket]:
         """The oldest lapsed tickets of these stories, or of any. While the database was down, nobody could renew."""
-        lapsed = select(tickets.c.number).where(_OPEN, func.greatest(tickets.c.renewed, _STARTED) < NOW - LAPSE)
+        lapsed = select(tickets.c.number).where(_OPEN, func.greatest(tickets.c.renewed, STARTED) < NOW - LAPSE)
         wanted = true() if stories is None else tuple_(tickets.c.owner, tickets.c.story_name).in_(stories)
         free = lapsed.where(wanted).order_by(tickets.c.number).limit(most).with_for_update(skip_locked=True)
         mine = update(tickets).values(holder=self.holder, renewed=NOW, takeovers=tickets.c.takeovers + 1)
