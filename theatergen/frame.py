@@ -56,13 +56,19 @@ class Frame:
         if picture := turn.picture:
             notes = tuple(dict.fromkeys([*picture.notes, *map(str, picture.faults)]))
             frame = replace(frame, notes=notes, faults=picture.faults, repainted=picture.repainted)
-            return replace(frame, path=partial(images.path, picture.image), picture=picture.image)
+            fetch = partial(images.path, picture.image)
+            return replace(frame, path=fetch if images.remote else fetch(), picture=picture.image)
         return frame
 
     @property
     def drawn(self) -> bool:
         """Whether it has a picture. Unlike `path`, this downloads nothing."""
         return vars(self)["path"] is not None
+
+    @property
+    def remote(self) -> bool:
+        """Whether reading `path` may download its picture."""
+        return callable(vars(self)["path"])
 
     @cached_property
     def image(self) -> Image.Image | None:

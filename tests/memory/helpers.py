@@ -5,7 +5,7 @@ import os
 import random
 import shutil
 import sqlite3
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -149,7 +149,13 @@ def needed(theater):
     return {key for name in theater.stories() for key in theater.story(name)._ledger.saved().images}
 
 
-def query(theater, sql):
+def query(home, sql):
+    """On the SQLite file as it lies, whatever its format."""
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as connection:
+        return [row[0] for row in connection.execute(sql)]
+
+
+def column(theater, sql):
     with theater._store.database.transaction() as connection:
         return list((connection.exec_driver_sql if isinstance(sql, str) else connection.execute)(sql).scalars())
 
@@ -160,18 +166,18 @@ def rows(theater):
 
 
 def cached(theater):
-    return {value["image"] for value in query(theater, select(drawings.c.value))}
+    return {value["image"] for value in column(theater, select(drawings.c.value))}
 
 
 def assert_whole(theater):
     if not theater._store.shared:
-        assert query(theater, "PRAGMA integrity_check") == ["ok"]
-        assert query(theater, "PRAGMA foreign_key_check") == []
+        assert query(theater.home, "PRAGMA integrity_check") == ["ok"]
+        assert query(theater.home, "PRAGMA foreign_key_check") == []
     for key in needed(theater):
         assert is_picture(key, theater._store.images.files.fetch(key))
 
 
 def assert_tidy(theater):
     """No lock, partial file, unused picture or unfinished job is left."""
-    assert files(theater) == needed(theater) | cached(theater) == set(query(theater, "SELECT image FROM uses"))
-    assert query(theater, "SELECT id FROM leases UNION SELECT key FROM jobs WHERE status != 'done'") == []
+    assert files(theater) == needed(theater) | cached(theater) == set(column(theater, "SELECT image FROM uses"))
+    assert column(theater, "SELECT id FROM leases UNION SELECT key FROM jobs WHERE status != 'done'") == []

@@ -3,9 +3,11 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.memory.helpers import assert_tidy, files, noise, on_cluster, on_sqlite, open_home, scene, urls
 from theatergen import InputError, StoreError, Theater
+from theatergen.interfaces.cli import main
 from theatergen.memory import mirror
 
 
@@ -42,6 +44,13 @@ def test_another_machine_downloads_only_the_pictures_that_it_shows(forked, afar)
     assert frames == forked.turns() and all(frame.drawn for frame in frames) and repr(frames) and not copies(theater)
     assert frames[1].path.read_bytes() == forked.turns()[1].path.read_bytes()
     assert copies(theater) == {frames[1].picture}
+
+
+@on_cluster
+def test_the_history_command_finds_the_stores_by_their_variables_and_downloads_nothing(theater, forked, tmp_path):
+    variables = {f"THEATERGEN_{name.upper()}": url for name, url in urls(theater.home).items()}
+    listed = CliRunner().invoke(main, ["history", "--story", "forked", "--home", f"{tmp_path}/afar"], env=variables)
+    assert "Turn 2" in listed.stdout and not [*tmp_path.glob("afar/*/*")]
 
 
 @on_cluster

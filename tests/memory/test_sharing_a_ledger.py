@@ -13,6 +13,7 @@ from tests.memory.helpers import (
     WAIT,
     assert_tidy,
     assert_whole,
+    column,
     ended,
     files,
     lapse,
@@ -20,7 +21,6 @@ from tests.memory.helpers import (
     on_cluster,
     open_home,
     places,
-    query,
     scene,
     started,
 )
@@ -111,8 +111,8 @@ def test_a_lease_lasts_while_its_process_lives_and_no_longer(theater, monkeypatc
 
     process = started(work)
     assert held.wait(WAIT)
-    [first] = query(theater, select(leases.c.expires))
-    while query(theater, select(leases.c.expires))[0] < first + locks.TERM:
+    [first] = column(theater, select(leases.c.expires))
+    while column(theater, select(leases.c.expires))[0] < first + locks.TERM:
         assert store.sweep() == 0
         time.sleep(0.1)
     process.kill()

@@ -31,6 +31,7 @@ class ImageStore:
         if isinstance(place, str) and (place.startswith("file://") or "://" not in place):
             place = Path(unquote(place[7:]) if "://" in place else place).expanduser().resolve()
         self.files: Files = Folder(place) if isinstance(place, Path) else Bucket(place, Mirror(mirror))
+        self.remote = isinstance(self.files, Bucket)
 
     @property
     def lease(self) -> Lease | None:

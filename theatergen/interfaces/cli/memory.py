@@ -3,6 +3,7 @@
 import json
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,7 @@ def history(
     story = existing(Theater(home=home), name)
     if not everything:
         for frame in story.history():
-            show(frame, as_json)
+            show(replace(frame, path=None) if frame.remote and not as_json else frame, as_json)
         return
     present, previous = {frame.id for frame in story.history()}, None
     for frame in story.turns():
