@@ -67,7 +67,6 @@ def _connected(address: str) -> Iterator[None]:
             address = ending.enter_context(local_cluster())
         import ray
         from ray._private import auto_init_hook
-        from ray.serve import context as serve_context
 
         if not ray.is_initialized():
             auto_init_hook.enable_auto_connect = False  # or Serve's threads would start a cluster once this one is left
@@ -80,8 +79,17 @@ def _connected(address: str) -> Iterator[None]:
                 cause = " ".join(str(error).split())[:400].rstrip(".")
                 raise ModelError(f"Cannot join the Ray cluster at {address}: {cause}.") from None
             ending.callback(ray.shutdown)
-            ending.callback(serve_context._disconnect)  # or it would take a later cluster for this one
+            ending.callback(_leave_serve)
         yield
+
+
+def _leave_serve() -> None:
+    """Or its threads would go on calling this cluster, and it would take a later one for the same."""
+    from ray.serve import context
+
+    if context._global_client:
+        context._global_client.shutdown_cached_handles()
+    context._disconnect()
 
 
 class _Connection:

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
@@ -32,14 +32,14 @@ class Workers(Generic[Kit]):
         self.name = f"theatergen-{digest(version('theatergen'), cluster.device, *identity)[:16]}"
         self._cluster, self._load = cluster, load
         self._handle: Any = None
-        self._calls, self._closing, self._changed = 0, False, threading.Condition()
+        self._calls, self._closed, self._changed = 0, False, threading.Condition()
 
     def run(self, task: Callable[[Kit, Report], T], report: Report, *, insist: bool = False) -> T:
         """The task is pickled, and run again if its worker dies. If `report` raises, it is stopped.
 
         A full cluster is waited for by those who `insist` and in `spread`. Others get a BusyError.
         """
-        with self._call():
+        with self._call() as handle:
             from ray import cloudpickle
             from ray.exceptions import ObjectLostError, RayActorError, WorkerCrashedError
             from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
@@ -47,7 +47,7 @@ class Workers(Generic[Kit]):
             pickled, deaths = cloudpickle.dumps(task), 0
             while deaths < MOST_TRIES:
                 try:
-                    ending = self._ending(pickled, report)
+                    ending = self._ending(handle, pickled, report)
                 except (RayActorError, WorkerCrashedError, ObjectLostError):
                     deaths += 1
                 except BackPressureError:
@@ -57,7 +57,7 @@ class Workers(Generic[Kit]):
                     report(WAITING)
                     time.sleep(PULSE)
                 except DeploymentUnavailableError:
-                    self._handle = None
+                    self._handle = None  # so that the next call deploys them again
                     raise ModelError(f"The workers cannot start: {_failure(self.name)}") from None
                 else:
                     if ending.error:
@@ -67,35 +67,32 @@ class Workers(Generic[Kit]):
         raise ModelError(f"{MOST_TRIES} workers in turn died at this task. They may have too little memory.")
 
     def close(self) -> None:
-        """Stop this process's calls, and leave. The workers stay for others, unless the cluster was started here."""
+        """Stop this process's calls for good. The workers stay for others, unless the cluster was started here."""
         with self._changed:
-            self._closing = True
+            self._closed = True
             self._changed.wait_for(lambda: not self._calls)
-            if self._handle:
-                self._handle.shutdown()
-            self._handle, self._closing = None, False
             self._cluster.leave()
 
     @contextmanager
-    def _call(self) -> Iterator[None]:
+    def _call(self) -> Iterator[Any]:
         with self._changed:
             self._check_open()
-            self._handle = self._handle or self._deployed()
+            handle = self._handle = self._handle or self._deployed()
             self._calls += 1
         try:
-            yield
+            yield handle
         finally:
             with self._changed:
                 self._calls -= 1
                 self._changed.notify_all()
 
     def _check_open(self) -> None:
-        if self._closing:
-            raise JobCancelledError("The job was cancelled.")
+        if self._closed:
+            raise JobCancelledError("The job was cancelled, because its theater is closed.")
 
-    def _ending(self, task: bytes, report: Report) -> Ending:
+    def _ending(self, handle: Any, task: bytes, report: Report) -> Ending:
         taken = False
-        with closing(_messages(self._handle or self._deployed(), task)) as messages:
+        with closing(_messages(handle, task)) as messages:
             for message in messages:
                 self._check_open()
                 if isinstance(message, Ending):
@@ -138,7 +135,7 @@ class Workers(Generic[Kit]):
         return serve.get_deployment_handle(Replica.__name__, self.name).options(stream=True)
 
 
-def _messages(handle: Any, task: bytes) -> Any:
+def _messages(handle: Any, task: bytes) -> Generator[Progress | Ending | None, None, None]:
     """What the worker says, and `WAITING` whenever it says nothing for a while."""
     response = handle.remote(task)
     with ThreadPoolExecutor(1) as reader:  # Serve's reads have no timeout, and refuse a notebook's thread

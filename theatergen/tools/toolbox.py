@@ -112,7 +112,7 @@ class Toolbox:
 
     @cached_property
     def editor(self) -> Editor:
-        models, screen = self.models, self._screen()
+        models, screen = self.models, self._new_screen()
         if models.family == "hosted":
             from theatergen.tools.hosted import HostedEditor  # the client takes a second to import
 
@@ -144,7 +144,7 @@ class Toolbox:
             for name, part in pipeline.components.items():
                 if name.startswith("text_encoder"):
                     residence.helper(part)
-        screen = self._screen()
+        screen = self._new_screen()
         previewer = cache(partial(self._codec, pipeline, tiny=True))
         codec = previewer() if models.tiny_pictures else self._codec(pipeline, tiny=False)
         adapter = Adapter(pipeline, self.embedder, faces)
@@ -173,7 +173,7 @@ class Toolbox:
         with opened("lineart", self.models.lineart) as path:
             return LineFinder(path, self.device)
 
-    def _screen(self) -> Screen | None:
+    def _new_screen(self) -> Screen | None:
         if not (self.models.screen and (checker := self.models.safety_checker)):
             return None
         with opened("safety checker", checker) as path:
