@@ -52,6 +52,7 @@ class ImageStore:
             chunks.add_text(BOOK_CHUNK, words)
         key = image_key(image, words)
         image.save(png := io.BytesIO(), "PNG", compress_level=1, pnginfo=chunks)
+        _decoded(png.getvalue())[:] = [image.copy()]
         if lease := self.lease:
             lease.carry(key, png.getvalue())
         else:
@@ -68,7 +69,10 @@ class ImageStore:
 
     def get(self, key: str) -> Image.Image:
         try:
-            return _decoded(self.read(key)).copy()
+            if not (kept := _decoded(png := self.read(key))):
+                with Image.open(io.BytesIO(png)) as image:
+                    kept.append(image.copy())
+            return kept[0].copy()
         except UNREADABLE as error:
             raise self.damaged(key) from error
 
@@ -94,10 +98,10 @@ def is_picture(key: str, png: bytes | None) -> bool:
         return False
 
 
-@lru_cache(maxsize=16)  # a turn reads its few pictures again and again
-def _decoded(png: bytes) -> Image.Image:
-    with Image.open(io.BytesIO(png)) as image:
-        return image.copy()
+@lru_cache(maxsize=16)  # a turn reads its few pictures again and again, most of them just after it has made them
+def _decoded(png: bytes) -> list[Image.Image]:
+    """A place for this file's picture."""
+    return []
 
 
 def read_image(path: Path) -> Image.Image:
