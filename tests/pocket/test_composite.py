@@ -1,4 +1,4 @@
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from theatergen import Book, Box, Entry
 from theatergen.renderers.composite import compose, cut_out
@@ -35,3 +35,10 @@ def test_a_pale_character_that_the_mask_missed_is_still_cut_out():
     speck = Image.new("L", take.size)
     speck.paste(255, (24, 44, 36, 54))
     assert cut_out(take, speck, box).width >= 66
+
+
+def test_without_a_mask_a_slightly_uneven_backdrop_is_still_cut_away():
+    take, box = Image.linear_gradient("L").point(lambda level: 218 + level // 26).convert("RGB"), Box(60, 60, 120, 120)
+    ImageDraw.Draw(take).ellipse(box.corners, RED)
+    cutout = cut_out(take, Image.new("L", take.size), box)
+    assert (cutout.getpixel((5, 5))[3], cutout.getpixel((60, 60))) == (0, (*RED, 255))

@@ -33,8 +33,9 @@ def cut_out(take: Image.Image, mask: Image.Image, box: Box) -> Image.Image:
     """The character alone, cropped, with a soft edge that holds none of the take's backdrop."""
     solid = np.asarray(mask) > 127
     rim = colours.rim(take)
-    if np.median(np.abs(rim - np.median(rim, axis=0))) < 3:
+    if np.median(np.abs(rim - np.median(rim, axis=0))) < (3 if solid.any() else FLAT / 2):
         # On a flat backdrop, colour shows the gaps and the exact edge, which a coarse mask misses.
+        # Without a mask it is all there is to go by, and a fairly flat backdrop will do.
         unlike = colours.unlike_rim(take)
         plain_to_see = np.zeros_like(solid)
         plain_to_see[box.y : box.bottom, box.x : box.right] = True
