@@ -64,14 +64,14 @@ def write_shard(run: Run, shard: int) -> None:
         "backdrops": [random_scene(rng, 0) for _ in range(25)],
         "scenes": [random_scene(rng, rng.randint(1, 4)) for _ in range(45)],
     }
-    rows = {kind: [vars(_example(vae, p, rng)) for p in group] for kind, group in pictures.items()}
+    rows = {kind: [vars(encoded(vae, p, rng)) for p in group] for kind, group in pictures.items()}
     partial = path.with_suffix(".partial")
     partial.write_bytes(pickle.dumps(rows))
     partial.replace(path)
 
 
 @torch.no_grad()
-def _example(vae: AutoencoderKL, picture: Picture, rng: Random) -> Example:
+def encoded(vae: AutoencoderKL, picture: Picture, rng: Random) -> Example:
     latents = vae.encode(vae_stage.pixels([picture.image])).latent_dist.mode()[0]
     latents = (latents * vae.config.scaling_factor).half().numpy()
     thumbnail = np.asarray(picture.image.reduce(2))

@@ -12,7 +12,7 @@ from diffusers import DDIMScheduler, UNet2DConditionModel
 from diffusers.models.attention_processor import IPAdapterAttnProcessor2_0
 from diffusers.models.embeddings import ImageProjection, MultiIPAdapterImageProjection
 from numpy.typing import NDArray
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from theatergen.tools.regions import regional_attention
@@ -23,6 +23,7 @@ from training.loop import Run, train
 from training.vae import LATENT_CHANNELS
 from training.world.characters import CODE_SIZE
 
+ADAPTER = "adapter/ip-adapter.safetensors"
 IMAGE_TOKENS = 4
 MEMORY_STEPS = 1500
 PACES = {"attn2.to_k.": 0.08, "attn2.to_v.": 0.3}  # they read amplified concepts
@@ -123,6 +124,18 @@ class Denoiser(nn.Module):
         unet.load_state_dict(self.unet.state_dict(), strict=False)
         unet.half().save_pretrained(run.out / "base/unet", variant="fp16")
         SCHEDULER.save_pretrained(run.out / "base/scheduler")
+        (run.out / "adapter").mkdir(exist_ok=True)
+        save_file({name: weight.detach().half() for name, weight in self._adapter().items()}, run.out / ADAPTER)
+
+    def load(self, run: Run) -> None:
+        """What `save` wrote."""
+        unet = UNet2DConditionModel.from_pretrained(run.out / "base/unet", variant="fp16")
+        self.unet.load_state_dict(unet.state_dict(), strict=False)
+        saved = load_file(run.out / ADAPTER)
+        for name, weight in self._adapter().items():
+            weight.data.copy_(saved[name])
+
+    def _adapter(self) -> dict[str, Tensor]:
         adapter = {
             f"image_proj.{name.replace('image_embeds', 'proj')}": weight
             for name, weight in self.projection.state_dict().items()
@@ -131,8 +144,7 @@ class Denoiser(nn.Module):
             if isinstance(processor, IPAdapterAttnProcessor2_0):
                 adapter[f"ip_adapter.{number}.to_k_ip.weight"] = processor.to_k_ip[0].weight
                 adapter[f"ip_adapter.{number}.to_v_ip.weight"] = processor.to_v_ip[0].weight
-        (run.out / "adapter").mkdir(exist_ok=True)
-        save_file({k: v.detach().half() for k, v in adapter.items()}, run.out / "adapter/ip-adapter.safetensors")
+        return adapter
 
 
 def memorise(run: Run, denoiser: Denoiser, takes: list[data.Example], backdrops: list[data.Example]) -> None:
