@@ -62,7 +62,7 @@ def _foreground(take: Image.Image) -> Image.Image:
 
 def _is_cut_off(take: Image.Image, box: Box) -> bool:
     """A box may graze an edge. A body that is cut off also fills some of that edge."""
-    solid, slack = colours.unlike_rim(take) > 3 * UNLIKE, take.width // 100
+    solid, slack = colours.unlike_rim(take) > 3 * UNLIKE, take.width // 32
     edges = [solid[box.y : box.bottom, 0], solid[0, box.x : box.right]]
     edges += [solid[box.y : box.bottom, -1], solid[-1, box.x : box.right]]
     gaps = box.x, box.y, take.width - box.right, take.height - box.bottom
