@@ -1,5 +1,5 @@
 MODELS ?= pocket
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test test-cluster test-slow lint

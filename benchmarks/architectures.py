@@ -8,8 +8,9 @@ from typing import NamedTuple
 import diffusers
 import torch
 import transformers
-from controlnet_aux.lineart import Generator
 from torch.utils.flop_counter import FlopCounterMode
+
+from theatergen.tools.lineart import Generator
 
 FOLDERS = {
     "sd15": {"controlnet": "controlnet-sd15-lineart/controlnet", "vae": "sd-vae-ft-mse/vae"},

@@ -1,5 +1,5 @@
 # From the root of a clone: docker build --file deploy/Dockerfile --tag theatergen .
-FROM python:3.11-slim
+FROM python:3.14-slim
 # KubeRay's probes use wget.
 RUN apt-get update && apt-get install --yes --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
 COPY pyproject.toml constraints.txt README.md LICENSE /source/

@@ -32,7 +32,7 @@ class Request:
     previews: bool = False
 
     @classmethod
-    def of(cls, ask: Ask, caption: str = "") -> "Request":
+    def of(cls, ask: Ask, caption: str = "") -> Request:
         if isinstance(ask, Proposal):
             return replace(cls.of(ask.plan, ask.text), correction=ask.correction)
         if isinstance(ask, Book | Mapping):

@@ -43,7 +43,7 @@ class BoardOrder:
     parent: Frame | int | None = None
 
     @classmethod
-    def of(cls, source: Source, frames: int | None) -> "BoardOrder":
+    def of(cls, source: Source, frames: int | None) -> BoardOrder:
         if isinstance(source, str):
             check_frames(frames := FRAMES if frames is None else frames)
             if not source.strip():
@@ -151,7 +151,7 @@ class Boards(History):
             ledger.move(turns[-1])
         return self._frames(turns)
 
-    def _board_state(self, order: BoardOrder) -> "BoardState":
+    def _board_state(self, order: BoardOrder) -> BoardState:
         from theatergen.graphs.board import BoardState
 
         if order.parent is None:

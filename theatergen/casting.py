@@ -51,7 +51,7 @@ class CastList(dict[int, CastMember]):
         known = _find(who, self._stage)
         return self._amend(f"{_called(known)} is now called {renamed(self._stage).name}.", renamed)
 
-    def borrow(self, other: "CastList", who: Who, name: str | None = None) -> CastMember:
+    def borrow(self, other: CastList, who: Who, name: str | None = None) -> CastMember:
         """Bring in a character from another story's cast, which may be in another home."""
         guest = _find(who, other._stage)
         name = guest.name if name is None else name
@@ -78,7 +78,7 @@ class CastList(dict[int, CastMember]):
 
         return self._amend(text, photographed, notes)
 
-    def _sitters(self, photos: Sequence[Photo], look: str) -> list["Sitter"]:
+    def _sitters(self, photos: Sequence[Photo], look: str) -> list[Sitter]:
         from theatergen.renderers.sitting import whole  # scikit-image, which reading a cast does without
 
         if not 1 <= len(photos) <= MOST_PHOTOS:

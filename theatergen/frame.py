@@ -19,11 +19,11 @@ from theatergen.memory.records import Outcome
 class _Fetched:
     """A field that may be given a function for its path, so that a picture is downloaded only when it is asked for."""
 
-    def __get__(self, frame: "Frame", _: type) -> Path | None:
+    def __get__(self, frame: Frame, _: type) -> Path | None:
         file: Path | Callable[[], Path] | None = vars(frame).get("path")
         return file() if callable(file) else file
 
-    def __set__(self, frame: "Frame", file: "Path | Callable[[], Path] | _Fetched | None") -> None:
+    def __set__(self, frame: Frame, file: Path | Callable[[], Path] | _Fetched | None) -> None:
         vars(frame)["path"] = None if isinstance(file, _Fetched) else file
 
 
@@ -45,7 +45,7 @@ class Frame:
     picture: str | None = None  # its key in the image store
 
     @classmethod
-    def of(cls, story: str, outcome: Outcome, images: ImageStore) -> "Frame":
+    def of(cls, story: str, outcome: Outcome, images: ImageStore) -> Frame:
         turn = outcome.turn
         if not turn:
             return cls(story, 0, "", Book(), reply=outcome.reply)
@@ -102,7 +102,7 @@ class Proposal(Frozen):
     reply: str | None = None  # words in place of a picture
     correction: Book | None = None
 
-    def corrected(self, book: Book | Mapping[str, Any]) -> "Proposal":
+    def corrected(self, book: Book | Mapping[str, Any]) -> Proposal:
         return self.model_copy(update={"correction": read_book(book)[0]})
 
 

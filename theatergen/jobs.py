@@ -8,13 +8,12 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 from theatergen.errors import BusyError, JobCancelledError
 from theatergen.memory.cache import digest
 from theatergen.renderers.job import Progress, Report
 
-T = TypeVar("T")
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 Watcher = Callable[[Progress | None], object]  # None is the end
 
@@ -47,7 +46,7 @@ def check_room(most_waiting: int, own: int, everyone: int) -> None:
         raise BusyError(f"{own} of this story's jobs are waiting, and {everyone} in all. Try again shortly.")
 
 
-class JobHandle(Generic[T]):
+class JobHandle[T]:
     """Await it, wait for its `result`, or watch its `events`. Only `cancel` stops the work."""
 
     def __init__(self, id: str, owner: str, story: str, asked: str, work: Callable[[Report], T] | None = None) -> None:
@@ -90,13 +89,13 @@ class JobHandle(Generic[T]):
             if not (self._started or self.finished):
                 self._end(JobCancelledError("The job was cancelled."))
 
-    def events(self) -> Generator[Progress, None, None]:
+    def events(self) -> Generator[Progress]:
         """The last event of each step so far, and then every new one until the job ends."""
         events = queue.SimpleQueue[Progress | None]()
         with self._watched(events.put):
             yield from iter(events.get, None)
 
-    async def aevents(self) -> AsyncGenerator[Progress, None]:
+    async def aevents(self) -> AsyncGenerator[Progress]:
         events, loop = asyncio.Queue[Progress | None](), asyncio.get_running_loop()
         with self._watched(lambda event: loop.call_soon_threadsafe(events.put_nowait, event)):
             while event := await events.get():
@@ -150,7 +149,7 @@ Heir = Callable[[JobHandle[Any]], object]  # is told of each job that is taken o
 
 
 class Queue(Protocol):
-    def submit(
+    def submit[T](
         self, owner: str, story: str, key: str, work: Callable[[Report], T], asked: str = "", task: object = None
     ) -> JobHandle[T]:
         """The same key gives the same job, unless that failed or was cancelled.
@@ -177,7 +176,7 @@ class JobQueue:
         self._known = OrderedDict[str, JobHandle[Any]]()
         self._lock = threading.Lock()
 
-    def submit(
+    def submit[T](
         self, owner: str, story: str, key: str, work: Callable[[Report], T], asked: str = "", task: object = None
     ) -> JobHandle[T]:
         id = job_id(owner, story, key)
@@ -258,7 +257,7 @@ class StoryJobs:
     owner: str
     story: str
 
-    def submit(self, key: str, work: Callable[[Report], T], asked: str = "", task: object = None) -> JobHandle[T]:
+    def submit[T](self, key: str, work: Callable[[Report], T], asked: str = "", task: object = None) -> JobHandle[T]:
         return self.queue.submit(self.owner, self.story, key, work, asked, task)
 
     def unfinished(self) -> list[JobHandle[Any]]:

@@ -24,7 +24,7 @@ class Run:
     steps: int
 
     @classmethod
-    def from_arguments(cls, description: str | None, steps: int) -> "Run":
+    def from_arguments(cls, description: str | None, steps: int) -> Run:
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("work", type=Path, help="folder for data and checkpoints")
         parser.add_argument("--out", type=Path, default=Path("theatergen/pocket"))

@@ -58,7 +58,7 @@ def test_turns_share_every_unet_pass_and_each_gets_its_own_picture(shared, tools
     rows.clear()
     together = [turn.result() for turn in at_once(shared, drawings)]
     assert rows == [3 * count for count in passes]
-    assert max(map(apart, alone, together)) <= 2 < apart(*alone[:2])
+    assert max(map(apart, alone, together, strict=True)) <= 2 < apart(*alone[:2])
 
 
 def test_another_form_is_drawn_apart_and_no_batch_is_larger_than_the_sets(shared, drawings, monkeypatch):

@@ -67,7 +67,7 @@ def test_the_processor_alone_changes_nothing(tools, settings, cache):
     settings(across=False, bounded=False)
     stock = frames(tools, cache, PAIR)
     settings(across=False, dropout=1, blocks=("down", "mid", "up"))
-    assert max(map(difference, frames(tools, cache, PAIR), stock)) <= 1
+    assert max(map(difference, frames(tools, cache, PAIR), stock, strict=True)) <= 1
 
 
 @only_sdxl

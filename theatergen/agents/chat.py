@@ -97,7 +97,7 @@ def _failure(error: Exception) -> str:
 def _if_offered(offer: Callable[[], Way]) -> Way | None:
     try:
         return offer()
-    except (NotImplementedError, TypeError, ValueError):
+    except NotImplementedError, TypeError, ValueError:
         return None
 
 

@@ -42,7 +42,7 @@ class VisionJudge:
         ]
         try:
             verdict = _Verdict.model_validate(read_json(ask(self._model, chat).text))
-        except (BookError, InvalidReplyError, ValidationError):
+        except BookError, InvalidReplyError, ValidationError:
             raise LLMError("The judge did not answer with a list of findings.") from None
         except LLMError as error:  # a provider's words may quote its key, and these are kept with the frame
             raise LLMError(f"The judge's model failed with {type(error.__cause__ or error).__name__}.") from error

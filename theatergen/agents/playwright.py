@@ -6,7 +6,7 @@ No prompt grows with the number of frames, or with the story that came before.
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints, ValidationError
 
@@ -27,7 +27,6 @@ SHORT_PREMISE = 3_000  # characters; of a longer one, each answer sees only its 
 SYNOPSIS_PAGES, SYNOPSIS_CAPTION = 16, 200
 CAPABLE = "Give a capable one with `--llm`, such as openai:MODEL, or write the frames yourself, one to a line."
 
-T = TypeVar("T")
 Writer = Callable[[list[Message], dict[str, Any]], str]  # from a chat and a JSON schema to the answer
 Recall = Callable[[str, Callable[[], str]], str]  # what was once made under a key, or else what is made now
 Settle = Callable[[str, Stage], Sketch]  # the validators: from a caption and a stage, or BookError
@@ -142,7 +141,7 @@ class Playwright:
             schema["$defs"]["Appearance"]["properties"]["who"] = {"enum": names}
         return self._ask("frames", brief, schema, read)
 
-    def _ask(self, task: str, brief: dict[str, Any], schema: dict[str, Any], read: Callable[[Any], T]) -> T:
+    def _ask[T](self, task: str, brief: dict[str, Any], schema: dict[str, Any], read: Callable[[Any], T]) -> T:
         """An answer that could be used is kept, and never asked for again."""
         situation = json.dumps({key: value for key, value in brief.items() if value}, ensure_ascii=False)
         chat = [{"role": "system", "content": prompt(task)}, {"role": "user", "content": situation}]
@@ -204,6 +203,6 @@ def _blocked(moment: Moment, stage: Stage, number: int) -> Stage:
     return staged.model_copy(update={"book": framed(staged.book, moment.shot, number)})
 
 
-def _stretch(whole: Sequence[T], start: int, end: int, frames: int) -> Sequence[T]:
+def _stretch[T](whole: Sequence[T], start: int, end: int, frames: int) -> Sequence[T]:
     """The share of `whole` that some of the frames tell."""
     return whole[start * len(whole) // frames : -(-end * len(whole) // frames)]

@@ -29,7 +29,7 @@ class Box(NamedTuple):
     height: int
 
     @classmethod
-    def around(cls, centre_x: float, centre_y: float, width: float, height: float) -> "Box":
+    def around(cls, centre_x: float, centre_y: float, width: float, height: float) -> Box:
         width, height = round(width), round(height)
         return cls(round(centre_x - width / 2), round(centre_y - height / 2), width, height)
 
@@ -53,24 +53,24 @@ class Box(NamedTuple):
     def area(self) -> int:
         return self.width * self.height
 
-    def overlap(self, other: "Box") -> float:
+    def overlap(self, other: Box) -> float:
         """The shared area, as a fraction of the smaller box."""
         across = min(self.right, other.right) - max(self.x, other.x)
         down = min(self.bottom, other.bottom) - max(self.y, other.y)
         return across * down / min(self.area, other.area) if across > 0 and down > 0 else 0.0
 
-    def shared(self, other: "Box") -> "Box | None":
+    def shared(self, other: Box) -> Box | None:
         x, y = max(self.x, other.x), max(self.y, other.y)
         box = Box(x, y, min(self.right, other.right) - x, min(self.bottom, other.bottom) - y)
         return box if min(box[2:]) > 0 else None
 
-    def carried(self, start: "Box", goal: "Box") -> "Box":
+    def carried(self, start: Box, goal: Box) -> Box:
         """Where this box ends up when `start` is moved and scaled onto `goal`."""
         box = self._replace(x=self.x - start.x, y=self.y - start.y)
         box = box.scaled(goal.width / start.width, goal.height / start.height)
         return box._replace(x=box.x + goal.x, y=box.y + goal.y)
 
-    def scaled(self, across: float, down: float) -> "Box":
+    def scaled(self, across: float, down: float) -> Box:
         x, y = round(self.x * across), round(self.y * down)
         return Box(x, y, max(1, round(self.right * across) - x), max(1, round(self.bottom * down) - y))
 
@@ -102,7 +102,7 @@ class Book(Frozen):
         characters = [entry.model_dump(mode="json", exclude_defaults=True) for entry in self.characters]
         return {**self.model_dump(mode="json", exclude={"characters"}), "characters": characters}
 
-    def with_characters(self, characters: list[Entry]) -> "Book":
+    def with_characters(self, characters: list[Entry]) -> Book:
         return self.model_copy(update={"characters": tuple(characters)})
 
 
@@ -140,13 +140,13 @@ class Character(Frozen):
         drawn = [reference.image for reference in (self.reference, self.first_reference) if reference]
         return set(filter(None, [*drawn, *((*self.photos.images, self.photos.face) if self.photos else ())]))
 
-    def with_look(self, look: str) -> "Character":
+    def with_look(self, look: str) -> Character:
         if look == self.look:
             return self
         # A frog's reference is no guide to the prince that it turns into.
         return self.undrawn(wholly=kind(look) != kind(self.look)).model_copy(update={"look": look})
 
-    def undrawn(self, wholly: bool) -> "Character":
+    def undrawn(self, wholly: bool) -> Character:
         """Without its reference, and if `wholly`, without its first one too."""
         return self.model_copy(update={"reference": None, "first_reference": None if wholly else self.first_reference})
 

@@ -143,7 +143,7 @@ def _numbers(row: dict[str, Any], prompt: str, as_corners: bool) -> list[float]:
         box, as_corners = [named[name] for name in names.split()], names in _CORNERS
     try:
         x, y, third, fourth = numbers = [float(str(value).strip().strip("\"'").removesuffix("px")) for value in box]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise BookError(f"The box of {prompt!r} must be four numbers: x, y, width and height.") from None
     if not all(math.isfinite(number) and abs(number) <= FURTHEST for number in numbers):
         raise BookError(f"The box of {prompt!r} is not finite, or far beyond any canvas: {numbers}.")

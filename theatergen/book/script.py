@@ -22,13 +22,13 @@ class Line:
     repairs: tuple[str, ...] = ()
 
     @classmethod
-    def said(cls, text: str) -> "Line":
+    def said(cls, text: str) -> Line:
         if not isinstance(text, str) or not text.strip():
             raise InputError("There is nothing to draw: a turn needs some text.")
         return cls(_checked(text))
 
     @classmethod
-    def staged(cls, source: str | Mapping[str, Any] | Book, caption: str = "") -> "Line":
+    def staged(cls, source: str | Mapping[str, Any] | Book, caption: str = "") -> Line:
         book, repairs = read_book(source)
         return cls(_checked(caption), book, tuple(repairs))
 

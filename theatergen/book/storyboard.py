@@ -88,7 +88,7 @@ class BoardPlan(Frozen):
         return cls(frames=tuple(frames), returning=tuple(Role.of(known[id]) for id in sorted(ids)))
 
     @classmethod
-    def read(cls, source: "BoardPlan | Mapping[str, Any] | str") -> "BoardPlan":
+    def read(cls, source: BoardPlan | Mapping[str, Any] | str) -> BoardPlan:
         """From its JSON, as text or parsed."""
         try:
             return cls.model_validate_json(source) if isinstance(source, str) else cls.model_validate(source)
@@ -106,7 +106,7 @@ class BoardPlan(Frozen):
 
     def corrected(
         self, frame: int, *, book: Book | Mapping[str, Any] | None = None, caption: str | None = None
-    ) -> "BoardPlan":
+    ) -> BoardPlan:
         """With another book or caption for one frame, counted from 1."""
         if not 1 <= frame <= len(self.frames):
             raise InputError(f"The plan has frames 1 to {len(self.frames)}, and no frame {frame}.")
@@ -116,7 +116,7 @@ class BoardPlan(Frozen):
         frames[frame - 1] = Sketch(caption=caption, book=book, roles=old.roles, repairs=tuple(repairs))
         return self.model_copy(update={"frames": tuple(frames)})
 
-    def beside(self, cast: Cast) -> "BoardPlan":
+    def beside(self, cast: Cast) -> BoardPlan:
         """With other ids for those of its newcomers whose ids `cast` has given away since it was planned."""
         own = {id for frame in self.frames for id in frame.book.ids}.union(self.cast)
         taken = sorted((cast.keys() & self.cast.keys()) - {role.id for role in self.returning if role.fits(cast)})

@@ -76,11 +76,11 @@ def _json_at(text: str, start: int) -> tuple[Any, int]:
     """The value that starts here, and where it ends."""
     try:
         return json.JSONDecoder().raw_decode(text, start)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         tidied, end = _tidy(text, start)
     try:
         value = json_repair.loads(tidied)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = None
     if not isinstance(value, dict if tidied[0] == "{" else list):
         raise BookError(f"The JSON is too broken to read: {text[start : start + 40]!r}.")

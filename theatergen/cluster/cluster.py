@@ -7,14 +7,13 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Self, TypeVar
+from typing import Self
 
 from theatergen.cluster.connection import LOCAL, check_address, connection
 from theatergen.cluster.replica import AT_ONCE
 from theatergen.errors import InputError, JobCancelledError
 from theatergen.renderers.job import Progress, Report
 
-T = TypeVar("T")
 MOST_WORKERS = 1_000  # that Serve may ask a growing cluster for
 MOST_SPREAD = 256  # dialogues in hand
 patient = ContextVar("patient", default=False)  # whether to wait for a full cluster, and not be refused
@@ -75,7 +74,7 @@ class Cluster:
         return Sizing(gpus, threads, min(room, most), most)
 
 
-def spread(cluster: Cluster | None, work: Callable[[T, Report], object], items: Iterable[T]) -> None:
+def spread[T](cluster: Cluster | None, work: Callable[[T, Report], object], items: Iterable[T]) -> None:
     """Do `work` on as many items at once as the cluster takes. Each is given a report, which raises to stop it.
 
     Without a cluster this is a loop. With one too, the first item that fails is the one to raise: those before it

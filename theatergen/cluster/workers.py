@@ -7,16 +7,13 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from theatergen.cluster.cluster import Cluster, patient
 from theatergen.cluster.replica import AT_ONCE, Ending, Replica
 from theatergen.errors import BusyError, JobCancelledError, ModelError
 from theatergen.memory.cache import digest
 from theatergen.renderers.job import Progress, Report
-
-Kit = TypeVar("Kit")
-T = TypeVar("T")
 
 MOST_QUEUED = 16  # tasks of one process that no worker has room for
 MOST_TRIES = 3  # at a task whose workers die
@@ -25,7 +22,7 @@ WAITING = Progress("waiting", "for a worker")
 QUIET = {"log_level": "WARNING", "enable_access_log": False}
 
 
-class Workers(Generic[Kit]):
+class Workers[Kit]:
     """Each keeps what `load` returns. Callers who give the same `identity` share them, from any process."""
 
     def __init__(self, cluster: Cluster, load: Callable[[], Kit], *identity: object) -> None:
@@ -34,7 +31,7 @@ class Workers(Generic[Kit]):
         self._handle: Any = None
         self._calls, self._closed, self._changed = 0, False, threading.Condition()
 
-    def run(self, task: Callable[[Kit, Report], T], report: Report, *, insist: bool = False) -> T:
+    def run[T](self, task: Callable[[Kit, Report], T], report: Report, *, insist: bool = False) -> T:
         """The task is pickled, and run again if its worker dies. If `report` raises, it is stopped.
 
         A full cluster is waited for by those who `insist` and in `spread`. Others get a BusyError.
@@ -48,7 +45,7 @@ class Workers(Generic[Kit]):
             while deaths < MOST_TRIES:
                 try:
                     ending = self._ending(handle, pickled, report)
-                except (RayActorError, WorkerCrashedError, ObjectLostError):
+                except RayActorError, WorkerCrashedError, ObjectLostError:
                     deaths += 1
                 except BackPressureError:
                     if not (insist or deaths or patient.get()):
@@ -135,7 +132,7 @@ class Workers(Generic[Kit]):
         return serve.get_deployment_handle(Replica.__name__, self.name).options(stream=True)
 
 
-def _messages(handle: Any, task: bytes) -> Generator[Progress | Ending | None, None, None]:
+def _messages(handle: Any, task: bytes) -> Generator[Progress | Ending | None]:
     """What the worker says, and `WAITING` whenever it says nothing for a while."""
     response = handle.remote(task)
     with ThreadPoolExecutor(1) as reader:  # Serve's reads have no timeout, and refuse a notebook's thread

@@ -35,7 +35,7 @@ def write_dataset(
     path: Path,
     task: Task,
     count: int,
-    llm: "str | BaseChatModel | None" = None,
+    llm: str | BaseChatModel | None = None,
     *,
     seed: int = 0,
     pools: Path | None = None,
@@ -92,7 +92,7 @@ def _write(plan: Plan, author: Author) -> dict[str, Any]:
     raise InvalidReplyError(reply, reason)
 
 
-def _author(llm: "str | BaseChatModel") -> Author:
+def _author(llm: str | BaseChatModel) -> Author:
     from theatergen.tools.weights import best_device
 
     return author_for(llm, best_device, dialogue_schema())
@@ -118,7 +118,7 @@ def _finished(path: Path, source: dict[str, Any]) -> set[str]:
         }
     except OSError as error:
         raise InputError(f"Cannot write dialogues to {path}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise InputError(f"{path} holds something other than dialogues from this command. Choose a new file.") from None
     if other := next((other for other in found.values() if other != source), None):
         raise InputError(

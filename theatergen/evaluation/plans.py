@@ -61,7 +61,7 @@ class Plan(Frozen):
     count: int = 0
 
     @classmethod
-    def draw(cls, task: Task, pools: Pools, rng: Random) -> "Plan":
+    def draw(cls, task: Task, pools: Pools, rng: Random) -> Plan:
         pool = pools.characters if task == "story" else pools.objects
         # One of each kind, since a detector cannot tell "a man" from "an old man".
         names = list({_noun(name): name for name in rng.sample(pool, len(pool))}.values())

@@ -120,7 +120,7 @@ def _mark(turns: list[Turn], pictures: Iterable[Picture], judges: Judges, protoc
             return None
         return picture
 
-    result, sides = PROTOCOLS[protocol](turns, map(readable, turns, pictures), judges)
+    result, sides = PROTOCOLS[protocol](turns, map(readable, turns, pictures, strict=True), judges)
     result.unreadable = unreadable
     return result, sides
 

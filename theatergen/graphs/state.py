@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate
 
 from theatergen.agents.screenwriter import Rejection, Screenwriter
 from theatergen.book.cues import Direction
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 # A conflict means that another writer succeeded, so this is how many may write at once.
 MOST_PLANS = 32
-T = TypeVar("T")
-P = ParamSpec("P")
 Update = dict[str, Any]
 
 
@@ -80,7 +78,7 @@ class Crew:
     ledger: Ledger
     cache: Cache
     screenwriter: Callable[[], Screenwriter]
-    tools: "Callable[[], Toolbox] | None"  # None plans without drawing
+    tools: Callable[[], Toolbox] | None  # None plans without drawing
     report: Report
     extensions: Extensions
     send: Callable[[Callable[..., Any], Report], Any] | None = None  # a task, if the models are elsewhere
@@ -90,7 +88,7 @@ class Crew:
         assert self.tools
         return Bench(self.tools(), self.cache, self.report)
 
-    def run(self, task: Callable[Concatenate[Bench, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def run[**P, T](self, task: Callable[Concatenate[Bench, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run one of `tasks` where the models are."""
 
         def bound(bench: Bench) -> T:
@@ -100,7 +98,7 @@ class Crew:
         return result
 
 
-def until_committed(turn: Callable[[], T]) -> T:
+def until_committed[T](turn: Callable[[], T]) -> T:
     """Make a turn again, on the new head, each time that another writer gets in first."""
     for _ in range(MOST_PLANS - 1):
         with suppress(ConflictError):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from theatergen.errors import InputError, StoreError, needing_cluster
 from theatergen.memory.folder import MARKER
@@ -14,7 +14,6 @@ from theatergen.memory.mirror import Mirror
 AT_ONCE = 10  # requests; as many as botocore keeps connections
 _SECRETS = re.compile(r"(?<=://)(.*)@|\?(.*)")
 _opened: set[object] = set()  # or a fork would free its parent's, and so cut the parent's connections
-T = TypeVar("T")
 
 
 class Bucket:
@@ -122,7 +121,7 @@ class Bucket:
             raise StoreError(f"The image store {self.name}: cannot {what}: {cause}.") from None
 
 
-def each(request: Callable[[str], T], keys: Collection[str]) -> list[T]:
+def each[T](request: Callable[[str], T], keys: Collection[str]) -> list[T]:
     """Side by side, so that many requests take about as long as one."""
     with ThreadPoolExecutor(AT_ONCE) as pool:
         return list(pool.map(request, keys))

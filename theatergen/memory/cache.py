@@ -30,7 +30,7 @@ def derive_seed(*parts: object) -> int:
 class Entries:
     """What a lease has put in a cache and found there, which the ledger does not know yet."""
 
-    cache: "Cache"
+    cache: Cache
     new: dict[str, dict[str, Any]] = field(default_factory=dict)
     found: set[str] = field(default_factory=set)
 

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TypeVar
 from weakref import WeakSet
 
 from sqlalchemy import Connection, Engine, inspect
@@ -23,7 +22,6 @@ from theatergen.memory.schema import REVISION
 
 PATIENCE = 30.0  # seconds for which an outage is waited out
 PAUSE = 0.2  # seconds between tries
-T = TypeVar("T")
 Lock = tuple[str, ...]
 _migrating = threading.Lock()  # Alembic keeps its context in a global
 _answered: WeakSet[Engine] = WeakSet()
@@ -43,11 +41,11 @@ class Database:
             with _migrating:
                 self.write(self._migrate, ("migration",))
 
-    def read(self, work: Callable[[Connection], T]) -> T:
+    def read[T](self, work: Callable[[Connection], T]) -> T:
         """Run `work` on the ledger as it is at one moment, and again if the connection is lost."""
         return self._persist(work, False, ())
 
-    def write(
+    def write[T](
         self, work: Callable[[Connection], T], lock: Lock = (), landed: Callable[[Connection, T], object] | None = None
     ) -> T:
         """Run `work` in a transaction, and again if the connection is lost.
@@ -78,7 +76,7 @@ class Database:
         """Those who start to hold a picture share its lock. Whoever may remove it has the lock alone."""
         self._kind.lock_pictures(connection, keys, shared)
 
-    def _persist(self, work: Callable[[Connection], T], write: bool, lock: Lock) -> T:
+    def _persist[T](self, work: Callable[[Connection], T], write: bool, lock: Lock) -> T:
         def attempt() -> T:
             with self._named(), ExitStack() as ending:
                 return work(self._begin(ending, write, lock))
@@ -91,7 +89,7 @@ class Database:
             ending.enter_context(trial.pop_all())
         return connection
 
-    def _waiting(self, attempt: Callable[[], T]) -> T:
+    def _waiting[T](self, attempt: Callable[[], T]) -> T:
         """All callers wait for one outage together, so that a failing turn does not wait again to clear up."""
         first = 0.0
         while True:

@@ -78,7 +78,7 @@ def _locking(name: tuple[str, ...]) -> str:
 def _parsed(url: str) -> URL:
     try:
         parsed = make_url(url)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         parsed = URL.create("")
     # After a bare @ the rest of a password would be taken for the host or the database, and shown.
     astray = "@" in f"{parsed.host}{parsed.database}"

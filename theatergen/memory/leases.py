@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
@@ -23,11 +23,10 @@ if TYPE_CHECKING:
 BATCH = 500  # keys in one query
 # Long work is written out as it goes, which bounds its memory and what a kill makes it draw again.
 MOST_BYTES, MOST_SECONDS = 32 * 10**6, 15
-T = TypeVar("T")
 
 
 class Lease:
-    def __init__(self, store: "Store", id: str, story: str | None) -> None:
+    def __init__(self, store: Store, id: str, story: str | None) -> None:
         self.id, self.story, self.images = id, story, store.images
         self.pictures: dict[str, bytes] = {}  # that it does not hold yet
         self.entries: dict[str, Entries] = {}  # for each owner's cache
@@ -99,5 +98,5 @@ def release(connection: Connection, holders: Sequence[str]) -> None:
         connection.execute(leases.insert(), [{"id": holder, "expires": 0} for holder in holders])
 
 
-def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+def batches[T](items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from sqlalchemy import Connection, func, select, update
 
@@ -19,15 +19,12 @@ from theatergen.memory.schema import jobs, stories, turns
 from theatergen.memory.store import Store, story_lock
 from theatergen.memory.tree import PLACE, ancestor, ancestors, next_turn, read_turn, turn_row
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _reading(method: Callable[Concatenate["Ledger", Connection, P], T]) -> Callable[Concatenate["Ledger", P], T]:
+def _reading[**P, T](method: Callable[Concatenate[Ledger, Connection, P], T]) -> Callable[Concatenate[Ledger, P], T]:
     """Runs the method in a transaction, whose connection its callers leave out."""
 
     @wraps(method)
-    def read(ledger: "Ledger", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def read(ledger: Ledger, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return ledger._database.read(lambda connection: method(ledger, connection, *args, **kwargs))
 
     return read
@@ -163,7 +160,7 @@ class Ledger:
             kept = self.finished(key)
         return kept.reply if kept and kept.reply is not None else text
 
-    def dry(self) -> "DryLedger":
+    def dry(self) -> DryLedger:
         return DryLedger(self._store, **self._story)
 
     def job(self, key: str) -> AbstractContextManager[None]:
@@ -229,7 +226,7 @@ class Ledger:
 
         return self._write(forward, self._is_head)
 
-    def _write(self, work: Callable[[Connection], T], landed: Callable[[Connection, T], object] | None = None) -> T:
+    def _write[T](self, work: Callable[[Connection], T], landed: Callable[[Connection, T], object] | None = None) -> T:
         return self._database.write(work, story_lock(**self._story), landed)
 
     def _is_head(self, connection: Connection, turn: Turn | None) -> bool:

@@ -4,11 +4,10 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
-Note = TypeVar("Note", bound=BaseModel)
 MOST_KEYS, MOST_NOTES = 1024, 256  # in memory, and under each key
 
 
@@ -19,7 +18,7 @@ class Notes:
         self._kept, self._lock = OrderedDict[str, list[Any]](), threading.Lock()
 
     @contextmanager
-    def edit(self, key: str, kind: type[Note]) -> Iterator[list[Note]]:
+    def edit[Note: BaseModel](self, key: str, kind: type[Note]) -> Iterator[list[Note]]:
         """The notes under `key`, the oldest first, to be changed in place. Meanwhile nobody else has them."""
         with self._lock:
             yield (notes := self._kept.setdefault(key, []))

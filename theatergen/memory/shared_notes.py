@@ -5,13 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from pydantic import BaseModel
 from sqlalchemy import Connection, delete, func, select
 from sqlalchemy.exc import DBAPIError
 
 from theatergen.errors import OutageError
 from theatergen.memory.database import Database
 from theatergen.memory.locks import NOW
-from theatergen.memory.notes import MOST_NOTES, Note, Notes
+from theatergen.memory.notes import MOST_NOTES, Notes
 from theatergen.memory.schema import notes
 
 KEPT = 24 * 3600  # seconds after the last change under a key
@@ -29,7 +30,7 @@ class SharedNotes(Notes):
         self._lock = threading.Lock()
 
     @contextmanager
-    def edit(self, key: str, kind: type[Note]) -> Iterator[list[Note]]:
+    def edit[Note: BaseModel](self, key: str, kind: type[Note]) -> Iterator[list[Note]]:
         with self._database.transaction(write=True, lock=("notes", key)) as connection:
             old = connection.scalar(select(notes.c.content).filter_by(key=key)) or []
             yield (kept := [*map(kind.model_validate, old)])

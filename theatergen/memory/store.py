@@ -29,7 +29,7 @@ class Address:
     ledger: str = field(default="", repr=False)
     images: str = field(default="", repr=False)
 
-    def open(self, home: Path | None = None) -> "Store":
+    def open(self, home: Path | None = None) -> Store:
         """Where both are URLs, the home holds only copies of pictures, and another machine may give its own."""
         return Store(home or self.home, self.ledger, self.images)
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from theatergen.errors import JobCancelledError
 from theatergen.jobs import JobHandle, JobQueue, step_of
@@ -10,11 +10,10 @@ from theatergen.memory.tickets import Ticket, Tickets
 from theatergen.renderers.job import Progress, Report
 from theatergen.sharing.parcels import Parcel, pack_progress, unpack_progress
 
-T = TypeVar("T")
 MOST_STEPS = 48  # in a ticket: the latest
 
 
-class SharedJob(JobHandle[T]):
+class SharedJob[T](JobHandle[T]):
     def __init__(self, ticket: Ticket, tickets: Tickets, changed: threading.Event) -> None:
         super().__init__(ticket.job, ticket.owner, ticket.story_name, ticket.asked)
         self.number: int = ticket.number

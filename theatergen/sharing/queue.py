@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from theatergen.errors import ConflictError, JobCancelledError, StoreError
 from theatergen.jobs import Heir, JobHandle, JobQueue, check_room, job_id, status_of
@@ -24,7 +24,6 @@ from theatergen.sharing.job import SharedJob
 from theatergen.sharing.parcels import pack_ending, pack_task, unpack_ending, unpack_task
 from theatergen.story import Story
 
-T = TypeVar("T")
 # Seconds between reads while there are jobs, and between each kind of write.
 READ, REPORT, RENEW, EXPIRE = 0.1, 0.5, 2.0, 60.0
 PATROL = 10.0  # seconds between an idle server's looks for jobs that have lost their process
@@ -56,7 +55,7 @@ class SharedQueue:
         self._reporting, self._renewing, self._expiring = map(_Every, (REPORT, RENEW, EXPIRE))
         self._lock, self._changed = threading.Lock(), threading.Event()
 
-    def submit(
+    def submit[T](
         self, owner: str, story: str, key: str, work: Callable[[Report], T], asked: str = "", task: object = None
     ) -> JobHandle[T]:
         parcel = task and pack_task(task)

@@ -2,12 +2,17 @@
 
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from PIL import Image
 
-with warnings.catch_warnings(action="ignore"):  # about its detectors that are not used here
-    from controlnet_aux import LineartDetector, LineartStandardDetector
+# Its detectors that are not used here warn as they are imported, and call TorchScript, which torch no longer has.
+with warnings.catch_warnings(action="ignore"), patch.object(torch.jit, "script", lambda code: code, create=True):
+    from controlnet_aux.lineart import Generator, LineartDetector
+    from controlnet_aux.lineart_standard import LineartStandardDetector
+
+__all__ = ["Generator", "LineFinder"]
 
 
 class LineFinder:

@@ -4,14 +4,12 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_map_only
 
-P = ParamSpec("P")
-T = TypeVar("T")
 SIGHTINGS = 3  # a recording costs about two passes, which a shape that is seldom seen would not repay
 REMEMBERED = 48  # shapes
 
@@ -31,7 +29,7 @@ class Recorder:
         self._stream, self._lock = torch.cuda.Stream(device), threading.Lock()
         self._recordings = OrderedDict[object, Recording]()
 
-    def replayed(self, function: Callable[P, T]) -> Callable[P, T]:
+    def replayed[**P, T](self, function: Callable[P, T]) -> Callable[P, T]:
         """`function` must depend on nothing but its arguments and fixed weights, and never wait for the device."""
 
         def call(*arguments: P.args, **options: P.kwargs) -> T:

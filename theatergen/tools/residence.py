@@ -4,17 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from diffusers.hooks import apply_group_offloading
 from torch import nn
 
 from theatergen.tools.replay import Recorder
-
-P = ParamSpec("P")
-T = TypeVar("T")
-Model = TypeVar("Model", bound=nn.Module)
 
 
 class Offload(IntEnum):
@@ -33,7 +29,7 @@ class Residence:
     dtype: torch.dtype = torch.float32
     offload: Offload = Offload.NOTHING
 
-    def replayed(self, function: Callable[P, T]) -> Callable[P, T]:
+    def replayed[**P, T](self, function: Callable[P, T]) -> Callable[P, T]:
         """As a CUDA graph, where the weights stay put."""
         return self._recorder.replayed(function) if self.device.type == "cuda" and not self.offload else function
 
@@ -41,7 +37,7 @@ class Residence:
     def _recorder(self) -> Recorder:
         return Recorder(self.device)
 
-    def helper(self, model: Model) -> Model:
+    def helper[Model: nn.Module](self, model: Model) -> Model:
         if not self.offload:
             return model.to(self.device)
         model.register_forward_pre_hook(lambda *_: _move(model, self.device))

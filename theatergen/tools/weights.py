@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import torch
-from huggingface_hub import get_cached_repo_tree, model_info, snapshot_download
+from huggingface_hub import constants, get_cached_repo_tree, model_info, snapshot_download
 from huggingface_hub.errors import CachedRepoTreeNotFoundError, HfHubHTTPError, LocalEntryNotFoundError
 
 from theatergen.errors import InputError, ModelError, OutOfMemoryError, TheaterError
@@ -20,6 +20,8 @@ POCKET_ADVICE = "`--models pocket` runs without them."
 PATIENCE = 30  # seconds for the Hub to answer
 # What `quietly` changes belongs to the whole process, so two threads could each restore the other's values.
 _QUIET = threading.RLock()
+# A huge number is the only way to set no limit, and past 24 days it overflows in the Hub's HTTP client.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 @contextmanager

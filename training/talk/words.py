@@ -127,7 +127,7 @@ class Someone:
     count: int = 1
 
     @classmethod
-    def random(cls, rng: Random, noun: Noun | None = None) -> "Someone":
+    def random(cls, rng: Random, noun: Noun | None = None) -> Someone:
         noun = noun or rng.choice(rng.choices([LIVELY, ALL_NOUNS, NOUNS], [3, 2, 5])[0])
         word = noun.name if rng.random() < 0.78 else rng.choice(noun.words)
         colour = rng.choice(list(COLOURS)) if rng.random() < 0.28 and noun.family != "person" else ""

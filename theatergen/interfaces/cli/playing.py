@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from theatergen import Frame, Progress, Story, Theater
 from theatergen.cluster.cluster import Cluster, spread
@@ -13,7 +12,6 @@ from theatergen.interfaces.cli.album import Album
 from theatergen.interfaces.cli.terminal import ProgressBar, show, warn
 from theatergen.renderers.job import Report
 
-T = TypeVar("T")
 OnFrame = Callable[[Frame], None]
 
 
@@ -24,7 +22,7 @@ class Run:
     out: Path | None  # for the pictures, and a contact sheet of each story
     as_json: bool
 
-    def play(self, sources: Mapping[str, T], play: Callable[[Story, T, OnFrame, Report], str | None]) -> None:
+    def play[T](self, sources: Mapping[str, T], play: Callable[[Story, T, OnFrame, Report], str | None]) -> None:
         """`play` is given what to call with each frame and each step, and may return a last word on the story."""
         for name in sources:  # a bad name stops the run before it starts
             self.theater.story(name)

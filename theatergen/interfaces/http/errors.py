@@ -57,7 +57,7 @@ class ApiError(HTTPException):
         self.problem = Problem(message=message.encode(errors="replace").decode(), type=type, param=param, code=code)
 
     @classmethod
-    def of(cls, error: BaseException) -> "ApiError":
+    def of(cls, error: BaseException) -> ApiError:
         if isinstance(error, ApiError):
             return error
         if isinstance(error, HTTPException):

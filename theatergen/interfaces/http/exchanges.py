@@ -7,7 +7,7 @@ comes after an answer that was not delivered.
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import ExitStack, aclosing, contextmanager, suppress
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
@@ -19,7 +19,6 @@ from theatergen.memory.cache import digest
 from theatergen.memory.notes import Notes
 from theatergen.memory.records import random_id
 
-T = TypeVar("T")
 GRACE = 10.0  # seconds; OpenAI's clients retry within 8
 POLL = 0.1  # seconds
 
@@ -123,14 +122,14 @@ async def _left(exchange: Exchange) -> None:
         await run_in_threadpool(exchange.abandon, visits)
 
 
-def in_background(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+def in_background[T](work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     """The event loop itself keeps no task alive."""
     _background.add(task := asyncio.create_task(work))
     task.add_done_callback(_background.discard)
     return task
 
 
-async def while_connected(request: Request, work: Awaitable[T]) -> T:
+async def while_connected[T](request: Request, work: Awaitable[T]) -> T:
     """For a request whose body has been read, so that the next message can only be its end."""
     result, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:
@@ -150,7 +149,7 @@ async def ended(job: JobHandle[Any]) -> None:
             pass
 
 
-async def outcome(job: JobHandle[T]) -> T:
+async def outcome[T](job: JobHandle[T]) -> T:
     """A failure has been logged where the job is followed, and here is only passed on."""
     await ended(job)
     if job.error:

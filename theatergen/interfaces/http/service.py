@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 from anyio import CapacityLimiter, to_thread
@@ -16,7 +16,6 @@ from theatergen.interfaces.http.exchanges import ended, in_background
 from theatergen.interfaces.http.metrics import Metrics
 from theatergen.interfaces.http.settings import Settings
 
-T = TypeVar("T")
 CHORES_PER_OWNER = 4
 
 
@@ -49,17 +48,17 @@ class Service:
     def jobs(self) -> list[JobHandle[Any]]:
         return [job for theater in self._theaters for job in theater.jobs()]
 
-    async def queued(self, submit: Callable[[], JobHandle[T]]) -> JobHandle[T]:
+    async def queued[T](self, submit: Callable[[], JobHandle[T]]) -> JobHandle[T]:
         return self.follow(await to_thread.run_sync(submit))
 
-    def follow(self, job: JobHandle[T]) -> JobHandle[T]:
+    def follow[T](self, job: JobHandle[T]) -> JobHandle[T]:
         """Count and log the job's end, once, whether or not anyone waits for it."""
         if job not in self._followed:
             self._followed.add(job)
             in_background(self._record(job))
         return job
 
-    async def chore(self, owner: str, work: Callable[[], T]) -> T:
+    async def chore[T](self, owner: str, work: Callable[[], T]) -> T:
         """Slow work that is no job. It is bounded too, and takes none of the threads that answer reads."""
         if self._chores[owner] >= CHORES_PER_OWNER:
             raise BusyError(f"{CHORES_PER_OWNER} plans, photos or exports are in hand. Try again shortly.")

@@ -35,7 +35,7 @@ class FrameView(BaseModel):
     repainted: tuple[Box, ...]
 
     @classmethod
-    def of(cls, frame: Frame, links: Links) -> "FrameView":
+    def of(cls, frame: Frame, links: Links) -> FrameView:
         return cls(**{**vars(frame), "image": links.image(frame), "thumbnail": links.thumbnail(frame)})
 
 
@@ -48,7 +48,7 @@ class MemberView(BaseModel):
     photos: list[str]
 
     @classmethod
-    def of(cls, member: CastMember, link: Callable[[Path], str]) -> "MemberView":
+    def of(cls, member: CastMember, link: Callable[[Path], str]) -> MemberView:
         reference = link(member.reference) if member.reference else None
         return cls(**{**vars(member), "reference": reference, "photos": list(map(link, member.photos))})
 
@@ -62,7 +62,7 @@ class JobView(BaseModel):
     error: Problem | None
 
     @classmethod
-    def of(cls, job: JobHandle[Any], links: Links) -> "JobView":
+    def of(cls, job: JobHandle[Any], links: Links) -> JobView:
         status = job.status
         frames = [FrameView.of(frame, links) for frame in _frames(job.result())] if status == "done" else []
         error = ApiError.of(job.error).problem if status in ("failed", "cancelled") and job.error else None
@@ -79,7 +79,7 @@ class ProgressView(BaseModel):
     character: int | None = Field(description="Whose take the image is.")
 
     @classmethod
-    def of(cls, progress: Progress) -> "ProgressView":
+    def of(cls, progress: Progress) -> ProgressView:
         return cls(**{**vars(progress), "image": progress.image and data_url(progress.image, PREVIEW_SIDE)})
 
 

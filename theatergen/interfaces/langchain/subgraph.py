@@ -42,7 +42,7 @@ class _Ask:
     parent: str | None
 
     @classmethod
-    def of(cls, state: _State) -> "_Ask":
+    def of(cls, state: _State) -> _Ask:
         for place, message in reversed([*enumerate(state["messages"])]):
             if isinstance(message, HumanMessage):
                 return cls(message.id or random_id(), str(message.text), parent(state["messages"][: place + 1]))

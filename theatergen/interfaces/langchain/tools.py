@@ -116,7 +116,7 @@ class _Request:
     earlier: Sequence[str] = ()  # this kit's unanswered calls in the same message
 
     @classmethod
-    def of(cls, id: str, messages: Sequence[BaseMessage], names: set[str]) -> "_Request":
+    def of(cls, id: str, messages: Sequence[BaseMessage], names: set[str]) -> _Request:
         for place, message in reversed([*enumerate(messages)]):
             calls = message.tool_calls if isinstance(message, AIMessage) else []
             if id in (ids := [call["id"] for call in calls]):

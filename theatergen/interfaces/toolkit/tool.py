@@ -28,7 +28,7 @@ class Result:
     pictures: Sequence[tuple[Path, str]] = ()  # each with its caption
 
     @classmethod
-    def of(cls, job: Job, theater: Theater) -> "Result":
+    def of(cls, job: Job, theater: Theater) -> Result:
         """Any process can make it of a finished job. It raises what the job did."""
         made: Frame | list[Frame] | Told = job.result()
         if isinstance(made, dict):

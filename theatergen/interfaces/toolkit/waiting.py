@@ -1,15 +1,12 @@
 """Waiting for a job while its progress is passed on. A caller who gives up stops the work."""
 
 from contextlib import aclosing
-from typing import TypeVar
 
 from theatergen import JobHandle
 from theatergen.renderers.job import Report
 
-T = TypeVar("T")
 
-
-def followed(job: JobHandle[T], report: Report) -> T:
+def followed[T](job: JobHandle[T], report: Report) -> T:
     try:
         for progress in job.events():
             report(progress)
@@ -18,7 +15,7 @@ def followed(job: JobHandle[T], report: Report) -> T:
         job.cancel()
 
 
-async def afollowed(job: JobHandle[T], report: Report) -> T:
+async def afollowed[T](job: JobHandle[T], report: Report) -> T:
     try:
         async with aclosing(job.aevents()) as events:
             async for progress in events:

@@ -23,7 +23,7 @@ class Tokens:
     masks: Tensor  # [tokens, characters], 0 or 1: m of equation 5
     dice: Tensor  # [tokens, 2], uniform on [0, 1): for it as a query, and as a key
 
-    def __getitem__(self, some: slice | Tensor) -> "Tokens":
+    def __getitem__(self, some: slice | Tensor) -> Tokens:
         return Tokens(self.frames[some], self.masks[some], self.dice[some])
 
 

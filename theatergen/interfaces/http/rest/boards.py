@@ -37,7 +37,7 @@ class Pages(BaseModel):
     pages: list[PageView]
 
     @classmethod
-    def of(cls, pages: PageList, links: Links) -> "Pages":
+    def of(cls, pages: PageList, links: Links) -> Pages:
         views = [
             PageView(
                 id=page.id,
