@@ -65,7 +65,10 @@ def main() -> None:
     parser.add_argument("--models", default="pocket")
     parser.add_argument("--random", action="store_true", help="on the weights of benchmarks.full_size")
     parser.add_argument("--short", action="store_true", help=shortened.__doc__)
-    parser.add_argument("--warm-up", type=int, default=1, help="other dialogues of each task, played first")
+    parser.add_argument(
+        "--warm-up", type=int, default=1, help="other dialogues of each task to play first; 0 is a turn"
+    )
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--count", type=int, default=3, help="dialogues of each task")
     parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
@@ -73,12 +76,14 @@ def main() -> None:
         models = stack.enter_context(on_random_weights(options.models)) if options.random else model_set(options.models)
         theater = Theater(shortened(models) if options.short else models, home=home)
         warm_up = [books for task in TASKS for books in dialogues(task, options.warm_up, options.seed + 1)]
+        warm_up = warm_up or [dialogues("editing", 1, options.seed + 1)[0][:1]]
         for number, books in enumerate(warm_up):
             for book in books:
                 theater.story(f"warm-up {number}").stage(book)
         with quietly():
             Baseline(theater.tools()).turn(warm_up[0][0])
-        for task, first in TASKS.items():
+        for task in options.tasks:
+            first = TASKS[task]
             ours, stock, outside, wholes = [], [], [], []
             for number, books in enumerate(dialogues(task, options.count, options.seed)):
                 story, times = theater.story(f"{task} {number}"), []

@@ -51,7 +51,8 @@ def test_a_recorded_function_is_not_run_again_and_follows_its_inputs():
 
 
 @pytest.mark.parametrize("offload", [Offload.HELPERS, Offload.EVERYTHING])
-def test_graphs_and_offloading_draw_the_same(family, offload, offline, tmp_path):
+def test_graphs_and_offloading_draw_the_same(family, offload, offline, tmp_path, monkeypatch):
+    monkeypatch.setenv("THEATERGEN_CUDA_GRAPHS", "1")
     drawings = [SKETCH, HINTED, HINTED, HINTED, ELSEWISE, SKETCH, replace(SKETCH, prompt=["an owl"]), HINTED]
     quick, frugal = on_gpu(tmp_path, family).painter, on_gpu(tmp_path, family, offload).painter
     for drawing in drawings:

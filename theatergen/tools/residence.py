@@ -1,5 +1,6 @@
 """Where models live between their passes, so that a set fits the memory that is free."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -30,8 +31,9 @@ class Residence:
     offload: Offload = Offload.NOTHING
 
     def replayed[**P, T](self, function: Callable[P, T]) -> Callable[P, T]:
-        """As a CUDA graph, where the weights stay put."""
-        return self._recorder.replayed(function) if self.device.type == "cuda" and not self.offload else function
+        """As a CUDA graph, if the user asks for that and the weights stay put."""
+        wanted = os.environ.get("THEATERGEN_CUDA_GRAPHS") == "1" and self.device.type == "cuda" and not self.offload
+        return self._recorder.replayed(function) if wanted else function
 
     @cached_property
     def _recorder(self) -> Recorder:
