@@ -1,8 +1,11 @@
+import inspect
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+import theatergen
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,3 +27,10 @@ def test_a_wheel_draws_from_words_outside_the_checkout(tmp_path):
     frame = json.loads(run("-m", "theatergen", "tell", "pets.txt", "--models", "pocket", "--json", **installed))
     assert Path(frame["image"]).exists() and not frame["notes"]
     assert "rabbit" in frame["book"]["characters"][0]["prompt"]
+
+
+def test_the_public_signatures_can_be_inspected():
+    assert "llm" in inspect.signature(theatergen.Theater).parameters
+    for kind in (theatergen.Theater, theatergen.Story, theatergen.Frame):
+        for _, method in inspect.getmembers(kind, inspect.isfunction):
+            assert inspect.signature(method).parameters

@@ -151,7 +151,7 @@ class Boards(History):
             ledger.move(turns[-1])
         return self._frames(turns)
 
-    def _board_state(self, order: BoardOrder) -> BoardState:
+    def _board_state(self, order: BoardOrder) -> "BoardState":
         from theatergen.graphs.board import BoardState
 
         if order.parent is None:

@@ -78,7 +78,7 @@ class CastList(dict[int, CastMember]):
 
         return self._amend(text, photographed, notes)
 
-    def _sitters(self, photos: Sequence[Photo], look: str) -> list[Sitter]:
+    def _sitters(self, photos: Sequence[Photo], look: str) -> "list[Sitter]":
         from theatergen.renderers.sitting import whole  # scikit-image, which reading a cast does without
 
         if not 1 <= len(photos) <= MOST_PHOTOS:

@@ -33,7 +33,7 @@ class Company:
     def __init__(
         self,
         models: str | Path | ModelSet | None,
-        llm: str | BaseChatModel | None,
+        llm: "str | BaseChatModel | None",
         device: str | None,
         ray: str | None = None,
     ) -> None:
@@ -75,7 +75,7 @@ class Company:
     def llm_name(self) -> str:
         return llm_name(self.llm)
 
-    def tools(self) -> Toolbox:
+    def tools(self) -> "Toolbox":
         if self._workers:
             return cast("Toolbox", RemoteToolbox(self._workers, self.model_set()))
         with self._loading:
@@ -91,7 +91,7 @@ class Company:
             self._models = default_set(gigabytes(self.device()))
         return self._models
 
-    def device(self) -> torch.device:
+    def device(self) -> "torch.device":
         from theatergen.tools.weights import best_device
 
         return best_device(self._device_name)
@@ -102,12 +102,12 @@ class Company:
         if toolbox:
             toolbox.release()
 
-    def _new_toolbox(self) -> Toolbox:
+    def _new_toolbox(self) -> "Toolbox":
         from theatergen.tools.toolbox import Toolbox
 
         return Toolbox(self.model_set(), self.device())
 
-    def _on_cluster(self, address: str) -> Workers[Company]:
+    def _on_cluster(self, address: str) -> "Workers[Company]":
         from theatergen.cluster.cluster import Cluster
         from theatergen.cluster.workers import Workers
 
@@ -118,7 +118,7 @@ class Company:
 
 
 class _WorkersCompany(Company):
-    def _new_toolbox(self) -> Toolbox:
+    def _new_toolbox(self) -> "Toolbox":
         from theatergen.cluster.batching import BatchingToolbox
 
         return BatchingToolbox(self.model_set(), self.device())

@@ -79,7 +79,7 @@ def needing_cluster(what: str) -> Iterator[None]:
         raise InputError(f"{what} needs the cluster extra. In a clone, run: pip install '.[cluster]'") from error
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """The first few problems that pydantic found, on one line."""
     return "; ".join(
         f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}".lstrip(": ")

@@ -19,8 +19,8 @@ from theatergen.memory.records import Outcome
 class _Fetched:
     """A field that may be given a function for its path, so that a picture is downloaded only when it is asked for."""
 
-    def __get__(self, frame: Frame, _: type) -> Path | None:
-        file: Path | Callable[[], Path] | None = vars(frame).get("path")
+    def __get__(self, frame: Frame | None, _: type) -> Path | None:
+        file: Path | Callable[[], Path] | None = vars(frame).get("path") if frame is not None else None
         return file() if callable(file) else file
 
     def __set__(self, frame: Frame, file: Path | Callable[[], Path] | _Fetched | None) -> None:

@@ -43,7 +43,7 @@ class Theater:
     def __init__(
         self,
         models: str | Path | None = None,
-        llm: str | BaseChatModel | None = None,
+        llm: "str | BaseChatModel | None" = None,
         home: str | Path | None = None,
         *,
         seed: int | None = None,
@@ -51,7 +51,7 @@ class Theater:
         plan_only: bool = False,
         cache_mb: float | None = None,
         most_waiting: int = MOST_WAITING,
-        judge: str | BaseChatModel | None = None,
+        judge: "str | BaseChatModel | None" = None,
         validators: Sequence[Validator] = (),
         critics: Sequence[Critic] = (),
         renderer: Renderer | None = None,
@@ -144,7 +144,7 @@ class Theater:
     def models(self) -> ModelSet:
         return self._company.model_set()
 
-    def tools(self) -> Toolbox:
+    def tools(self) -> "Toolbox":
         """The painter, detector, segmenter and line finder. Use them inside `with theater.tools().exclusive()`."""
         return self._company.tools()
 

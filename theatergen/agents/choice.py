@@ -28,7 +28,7 @@ def check_llm(llm: object) -> None:
         )
 
 
-def screenwriter_for(llm: str | BaseChatModel, device: Callable[[], torch.device]) -> Screenwriter:
+def screenwriter_for(llm: "str | BaseChatModel", device: "Callable[[], torch.device]") -> Screenwriter:
     if llm == "pocket":
         from theatergen.agents.pocket import PocketScreenwriter
 
@@ -42,15 +42,15 @@ def screenwriter_for(llm: str | BaseChatModel, device: Callable[[], torch.device
     return ChatScreenwriter(openai_model(llm.removeprefix("openai:")) if isinstance(llm, str) else llm)
 
 
-def is_in_process(llm: str | BaseChatModel) -> bool:
+def is_in_process(llm: "str | BaseChatModel") -> bool:
     return isinstance(llm, str) and not llm.startswith("openai:")
 
 
-def llm_name(llm: str | BaseChatModel) -> str:
+def llm_name(llm: "str | BaseChatModel") -> str:
     return llm if isinstance(llm, str) else str(getattr(llm, "model", None) or type(llm).__name__)
 
 
-def author_for(llm: str | BaseChatModel, device: Callable[[], torch.device], schema: dict[str, Any]) -> Author:
+def author_for(llm: "str | BaseChatModel", device: "Callable[[], torch.device]", schema: dict[str, Any]) -> Author:
     """For longer work than a turn's. A model in this process is held to `schema`; others follow their prompt."""
     if isinstance(llm, str) and llm.startswith("hf:"):
         from theatergen.agents.local import LocalModel
@@ -59,7 +59,7 @@ def author_for(llm: str | BaseChatModel, device: Callable[[], torch.device], sch
     return _chat_author(llm)
 
 
-def writer_for(llm: str | BaseChatModel, screenwriter: Callable[[], Screenwriter]) -> Writer:
+def writer_for(llm: "str | BaseChatModel", screenwriter: Callable[[], Screenwriter]) -> Writer:
     """For the playwright. A model in this process is the Screenwriter's own, so that it is loaded once."""
     if llm == "pocket":
         raise LLMError(f"The pocket language model knows only single turns, and cannot plan a storyboard. {CAPABLE}")
@@ -73,14 +73,14 @@ def writer_for(llm: str | BaseChatModel, screenwriter: Callable[[], Screenwriter
     return lambda chat, _: author(chat)
 
 
-def _chat_author(llm: str | BaseChatModel) -> Author:
+def _chat_author(llm: "str | BaseChatModel") -> Author:
     from theatergen.agents.chat import ask, openai_model
 
     model = openai_model(llm.removeprefix("openai:")) if isinstance(llm, str) else llm
     return lambda chat: str(ask(model, chat).text)
 
 
-def judge_for(judge: str | BaseChatModel) -> VisionJudge:
+def judge_for(judge: "str | BaseChatModel") -> "VisionJudge":
     from theatergen.agents.chat import openai_model
     from theatergen.agents.judge import VisionJudge
 

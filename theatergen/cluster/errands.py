@@ -37,7 +37,7 @@ class Errand:
     owner: str
     cache_bytes: int
 
-    def __call__(self, company: Company, report: Report) -> Any:
+    def __call__(self, company: "Company", report: Report) -> Any:
         store = self._store()
         with store.joined(*self.lease) if self.lease else nullcontext():
             return self.task(Bench(company.tools(), Cache(store, self.owner, self.cache_bytes), report))
@@ -56,7 +56,7 @@ class Errand:
         )
 
 
-def send(workers: Workers[Company], store: Store, cache: Cache, task: Task, report: Report) -> Any:
+def send(workers: "Workers[Company]", store: Store, cache: Cache, task: Task, report: Report) -> Any:
     """A full cluster refuses a turn at its start, and never once part of it is drawn."""
     address, folder, lease = store.address, None, store.images.lease
     store.pairing.claim()

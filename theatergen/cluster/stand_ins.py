@@ -24,7 +24,7 @@ def unheard(_: Progress) -> None:
 
 
 class RemoteScreenwriter:
-    def __init__(self, workers: Workers[Company]) -> None:
+    def __init__(self, workers: "Workers[Company]") -> None:
         self._workers = workers
 
     def write(self, brief: Brief) -> Draft:
@@ -39,7 +39,7 @@ class RemoteToolbox:
 
     batch = 1
 
-    def __init__(self, workers: Workers[Company], models: ModelSet) -> None:
+    def __init__(self, workers: "Workers[Company]", models: ModelSet) -> None:
         self._workers, self.models = workers, models
         self.meter = Meter(models.most_calls if models.family == "hosted" else math.inf)
 
@@ -62,7 +62,7 @@ class RemoteToolbox:
         watcher = args[-1] if args and callable(args[-1]) else None
         given, watched, spent = args[:-1] if watcher else args, bool(watcher), self.meter.usage
 
-        def task(company: Company, report: Report) -> tuple[Any, Usage]:
+        def task(company: "Company", report: Report) -> tuple[Any, Usage]:
             watchers = [lambda step: report(Progress(method, "", step.done, step.total))] * watched
             with company.tools().exclusive(spent) as tools:
                 return getattr(getattr(tools, tool), method)(*given, *watchers, **kwargs), tools.meter.usage

@@ -35,7 +35,7 @@ def write_dataset(
     path: Path,
     task: Task,
     count: int,
-    llm: str | BaseChatModel | None = None,
+    llm: "str | BaseChatModel | None" = None,
     *,
     seed: int = 0,
     pools: Path | None = None,
@@ -92,7 +92,7 @@ def _write(plan: Plan, author: Author) -> dict[str, Any]:
     raise InvalidReplyError(reply, reason)
 
 
-def _author(llm: str | BaseChatModel) -> Author:
+def _author(llm: "str | BaseChatModel") -> Author:
     from theatergen.tools.weights import best_device
 
     return author_for(llm, best_device, dialogue_schema())

@@ -24,7 +24,7 @@ class Finder(Protocol):
     def knows(self, prompt: str) -> bool:
         """Whether such a thing could be found at all. If not, it is left out of the scores."""
 
-    def find(self, image: Image.Image, prompt: str) -> Sequence[Detection]:
+    def find(self, image: Image.Image, prompt: str) -> "Sequence[Detection]":
         """One box for each thing of the prompt's kind, the likeliest first."""
 
 

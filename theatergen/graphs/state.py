@@ -78,7 +78,7 @@ class Crew:
     ledger: Ledger
     cache: Cache
     screenwriter: Callable[[], Screenwriter]
-    tools: Callable[[], Toolbox] | None  # None plans without drawing
+    tools: "Callable[[], Toolbox] | None"  # None plans without drawing
     report: Report
     extensions: Extensions
     send: Callable[[Callable[..., Any], Report], Any] | None = None  # a task, if the models are elsewhere

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Bench(NamedTuple):
     """What a task finds wherever it runs."""
 
-    tools: Toolbox
+    tools: "Toolbox"
     cache: Cache
     report: Report
 
@@ -80,7 +80,7 @@ def criticise_panel(bench: Bench, picture: Picture, book: Book, cast: Cast) -> l
         return panel_faults(tools, bench.cache.images.get(picture.image), book, cast)
 
 
-def find_sitter(bench: Bench, photo: Image.Image, look: str, name: str) -> Sitter:
+def find_sitter(bench: Bench, photo: Image.Image, look: str, name: str) -> "Sitter":
     from theatergen.renderers.sitting import sitter
 
     with bench.tools.exclusive() as tools:

@@ -26,7 +26,7 @@ MOST_BYTES, MOST_SECONDS = 32 * 10**6, 15
 
 
 class Lease:
-    def __init__(self, store: Store, id: str, story: str | None) -> None:
+    def __init__(self, store: "Store", id: str, story: str | None) -> None:
         self.id, self.story, self.images = id, story, store.images
         self.pictures: dict[str, bytes] = {}  # that it does not hold yet
         self.entries: dict[str, Entries] = {}  # for each owner's cache

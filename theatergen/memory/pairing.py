@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Pairing:
-    def __init__(self, database: Database, files: Files, at_home: bool) -> None:
+    def __init__(self, database: Database, files: "Files", at_home: bool) -> None:
         self._database, self._files = database, files
         self._paired = database.read(self._check) or at_home
 

@@ -45,7 +45,7 @@ def whole(photo: Image.Image, description: str) -> Sitter:
     return Sitter(_look(description), ImageOps.pad(photo, (SIDE, SIDE), color=NEUTRAL), found=False)
 
 
-def sitter(tools: Toolbox, photo: Image.Image, description: str, name: str) -> Sitter:
+def sitter(tools: "Toolbox", photo: Image.Image, description: str, name: str) -> Sitter:
     """The one whom `description` picks out of the photo called `name`, or with no words, its only subject."""
     found = tools.detector.find(photo, _look(description)) if description else tools.detector.subjects(photo)
     if not found and description:
@@ -66,7 +66,7 @@ def _look(description: str) -> str:
     return indefinite(look_of(_PICKING.sub("", description).strip() or description))
 
 
-def _pick(found: list[Detection], photo: Image.Image, description: str, name: str) -> Detection:
+def _pick(found: "list[Detection]", photo: Image.Image, description: str, name: str) -> "Detection":
     for colour in sorted(traits(description) & colours.NAMED):
         shares = [colours.share(photo.crop(one.box.corners), colour) for one in found]
         found = [one for one, share in zip(found, shares, strict=True) if share >= max(shares) / 2]
@@ -82,7 +82,7 @@ def _pick(found: list[Detection], photo: Image.Image, description: str, name: st
     return found[0]
 
 
-def _face(tools: Toolbox, photo: Image.Image, person: Box) -> Image.Image | None:
+def _face(tools: "Toolbox", photo: Image.Image, person: Box) -> Image.Image | None:
     faces = [face.box for face in tools.detector.find(photo.crop(person.corners), "a face")]
     if not faces:
         return None

@@ -102,7 +102,7 @@ def dataset(
         typer.echo(file)
 
 
-def _dialogues(file: Path, folder: Path) -> list[Dialogue]:
+def _dialogues(file: Path, folder: Path) -> "list[Dialogue]":
     from theatergen.evaluation import Dialogue
 
     text = read_text(file)
@@ -116,7 +116,7 @@ def _dialogues(file: Path, folder: Path) -> list[Dialogue]:
         raise InputError(f"Cannot score {file}: {str(error).rstrip('.')}.") from None
 
 
-def _warn_of_gaps(scores: Scores) -> None:
+def _warn_of_gaps(scores: "Scores") -> None:
     if unreadable := scores.unreadable:
         warn(f"Missing or unreadable pictures: {len(unreadable)}")
     for path, why in unreadable[:LISTED]:

@@ -27,7 +27,7 @@ PlanOnly = Annotated[bool, Option("--plan-only", help="Make and keep the books, 
 AsJson = Annotated[bool, Option("--json", help="Write one line of JSON for each result.")]
 
 
-def existing(theater: Theater, name: str) -> Story:
+def existing(theater: "Theater", name: str) -> "Story":
     """The story that `--story` names, for commands that cannot start one."""
     if name not in (names := theater.stories()):
         known = f"The newest: {', '.join(map(repr, names[-5:]))}. Choose with --story." if names else "It has none."

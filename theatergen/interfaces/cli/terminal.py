@@ -26,7 +26,7 @@ def show_json(value: Any, indent: int | None = None) -> None:
     typer.echo(json.dumps(value, indent=indent, default=str))
 
 
-def show(frame: Frame, as_json: bool) -> None:
+def show(frame: "Frame", as_json: bool) -> None:
     if as_json:
         show_json(frame.to_dict())
         return
@@ -58,7 +58,7 @@ class ProgressBar:
     def __exit__(self, *_: object) -> None:
         self.clear()
 
-    def update(self, progress: Progress) -> None:
+    def update(self, progress: "Progress") -> None:
         label = printable(": ".join(filter(None, [progress.node, progress.subject[:60]])))
         if self._bars.disable:
             if label != self._label and progress.node != "commit":

@@ -99,7 +99,7 @@ class Lineart(OnPicture):
 PICTURE_TOOLS: tuple[type[Tool], ...] = (Draw, Detect, Segment, Lineart)
 
 
-def _tools(call: Call) -> AbstractContextManager[Toolbox]:
+def _tools(call: Call) -> "AbstractContextManager[Toolbox]":
     if call.theater.plan_only:
         raise InputError("This theater only plans, so it has no models for pictures.")
     return call.theater.tools().exclusive()
