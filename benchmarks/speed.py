@@ -75,8 +75,8 @@ def main() -> None:
     with TemporaryDirectory() as home, ExitStack() as stack:
         models = stack.enter_context(on_random_weights(options.models)) if options.random else model_set(options.models)
         theater = Theater(shortened(models) if options.short else models, home=home)
-        warm_up = [books for task in TASKS for books in dialogues(task, options.warm_up, options.seed + 1)]
-        warm_up = warm_up or [dialogues("editing", 1, options.seed + 1)[0][:1]]
+        warm_up = [books for task in TASKS for books in dialogues(task, options.warm_up or 1, options.seed + 1)]
+        warm_up = warm_up if options.warm_up else [warm_up[0][:1]]
         for number, books in enumerate(warm_up):
             for book in books:
                 theater.story(f"warm-up {number}").stage(book)
