@@ -34,7 +34,7 @@ class Architectures:
 
     def _count(self, family: str, one: Pass) -> float:
         if one.model == "detector":  # its shapes depend on its values, so it needs real ones
-            return self._detector() if family == "sd15" else self.tflop("sd15", one)
+            return self._detector(one.size) if family == "sd15" else self.tflop("sd15", one)
         network = self._network(family, one.model)
         with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
             pixels, latents = torch.zeros(1, 3, *one.size), torch.zeros(1, 4, *(side // 8 for side in one.size))
@@ -79,11 +79,11 @@ class Architectures:
                 case _:
                     return Generator(3, 1, 3)
 
-    def _detector(self) -> float:
+    def _detector(self, size: tuple[int, int]) -> float:
         config = transformers.GroundingDinoConfig.from_dict(self._config("grounding-dino-tiny/model"))
         network = transformers.GroundingDinoForObjectDetection(config).eval().requires_grad_(False)
         with FlopCounterMode(display=False) as counter:
-            network(torch.zeros(1, 3, 800, 800), torch.tensor([[101, 3899, 1012, 4937, 1012, 102]]))
+            network(torch.zeros(1, 3, *size), torch.tensor([[101, 3899, 1012, 4937, 1012, 102]]))
         return counter.get_total_flops() / 1e12
 
     def _config(self, folder: str) -> dict:

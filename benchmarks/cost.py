@@ -86,7 +86,7 @@ class Recorder:
             (tools.line_finder, "lines", lambda image: self._add("lineart", 1, 1, image.size[::-1])),
             (painter.pipeline.text_encoder, "forward", fixed("text")),
             (tools.embedder.model, "forward", fixed("embedder", 224)),
-            (tools.detector, "_look", fixed("detector")),
+            (tools.detector, "_look", fixed("detector", self._models.detector_side)),
             (tools.segmenter, "_sheet", fixed("segmenter", self._models.sheet_side)),
         ]
         with ExitStack() as stack:

@@ -12,10 +12,12 @@ from tests.standins import repos
 from tests.standins.community import kohya_lora
 from theatergen import Box, ModelError, Theater
 from theatergen.tools.adapter import Likeness
+from theatergen.tools.detect import GroundingDino
 from theatergen.tools.draw import Guide, Hint, Region
 from theatergen.tools.model_sets import model_set
 from theatergen.tools.residence import Offload, offload_for
 from theatergen.tools.settings import Sampling
+from theatergen.tools.weights import opened
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8))
 SMALL = NOISE.resize((64, 64))
@@ -120,6 +122,16 @@ def test_a_preview_is_the_clean_picture_so_far_and_is_screened(stock_tools, monk
 
 
 @pytest.mark.parametrize("family", ["sd15"])
+def test_the_detector_enlarges_a_picture_only_to_the_sets_side(stock_tools):
+    seen = []
+    with opened("detector", stock_tools.models.detector) as folder:
+        for side in (80, 800):  # the stand-in's own side is 96
+            detector = GroundingDino(folder, stock_tools.residence, side)
+            detector._model.model.backbone.register_forward_pre_hook(lambda _, given: seen.append(given[0].shape[2:]))
+            assert all(max(one.box.corners) <= 64 for one in detector.find(SMALL, "a fox"))
+    assert seen == [(80, 80), (96, 96)]
+
+
 def test_one_pass_of_the_detector_answers_for_every_kind(stock_tools):
     detector = stock_tools.detector
     with detector._model.register_forward_pre_hook(lambda *_: calls.append(1)):

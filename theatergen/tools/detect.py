@@ -58,9 +58,11 @@ def distinct(corners: Tensor, scores: Tensor, kinds: Sequence[str], image: Image
 
 
 class GroundingDino:
-    def __init__(self, folder: Path, residence: Residence) -> None:
+    def __init__(self, folder: Path, residence: Residence, side: int = 800) -> None:
         self._device = residence.device
         self._processor = GroundingDinoProcessor.from_pretrained(folder)
+        size = self._processor.image_processor.size
+        size.shortest_edge = min(side, size.shortest_edge)
         self._model = residence.helper(GroundingDinoForObjectDetection.from_pretrained(folder, dtype=torch.float32))
 
     def knows(self, prompt: str) -> bool:

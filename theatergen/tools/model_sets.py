@@ -119,6 +119,7 @@ class ModelSet(Settings):
     screen: bool = True
     take_side: PictureSide
     frame_side: PictureSide
+    detector_side: Annotated[int, Field(ge=480, le=800)] = 800  # the range that Grounding DINO was trained on
     sheet_side: Annotated[int, Field(ge=224, le=1024, multiple_of=32)] = 1024
     batch: Annotated[int, Field(ge=1, le=32)] = 4  # takes drawn at once
     gigabytes: tuple[float, float] = (0, 0)  # of a GPU: to keep every model there, and to keep only the denoisers

@@ -158,8 +158,9 @@ class Toolbox:
     @cached_property
     def detector(self) -> Detector:
         with opened("detector", self.models.detector) as path:
-            small = "characters" in json.loads((path / "config.json").read_bytes())
-            return (SmallDetector if small else GroundingDino)(path, self.residence)
+            if "characters" in json.loads((path / "config.json").read_bytes()):
+                return SmallDetector(path, self.residence)
+            return GroundingDino(path, self.residence, self.models.detector_side)
 
     @cached_property
     def segmenter(self) -> Segmenter:
