@@ -1,4 +1,3 @@
-import time
 from itertools import combinations
 from random import Random
 
@@ -6,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.book.effort import within_a_second
 from theatergen.book.layout import flips, is_valid, repair_layout
 from theatergen.book.model import Book, Box, Entry
 from theatergen.errors import BookError
@@ -64,9 +64,8 @@ def test_a_full_frame_is_repaired_within_a_second(spread):
     centres = [(256 + rng.randint(-spread, spread), 256 + rng.randint(-spread, spread)) for _ in range(32)]
     book = book_of(*(Box.around(*centre, rng.randint(30, 300), rng.randint(30, 300)) for centre in centres))
     repair_layout(book_of((0, 0, 99, 99), (0, 0, 99, 99)))  # imports the solver
-    began = time.process_time()
-    result = repair_layout(book)
-    assert time.process_time() - began < 1
+    with within_a_second():
+        result = repair_layout(book)
     check(book, *result)
 
 

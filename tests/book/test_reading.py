@@ -1,10 +1,10 @@
 import json
-import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.book.effort import within_a_second
 from theatergen.book.model import MAX_TEXT, Book, Box, Entry
 from theatergen.book.reading import read_book, read_json, without_thinking
 from theatergen.errors import BookError
@@ -221,6 +221,5 @@ def test_any_value_in_any_field_is_a_book_or_a_book_error(key, value):
 def test_no_text_is_slow(start, unit):
     # The shorter text is one that the JSON repairer still takes.
     for text in ((start + unit * MAX_TEXT)[: MAX_TEXT - 1] + "}", start + unit * 700 + "}"):
-        began = time.process_time()
-        read_or_refuse(text)
-        assert time.process_time() - began < 1
+        with within_a_second():
+            read_or_refuse(text)

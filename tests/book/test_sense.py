@@ -1,7 +1,7 @@
-import time
 
 import pytest
 
+from tests.book.effort import within_a_second
 from theatergen.book.model import Book, Box, Entry, Reference, Stage
 from theatergen.book.sense import cast_book, validate_book
 from theatergen.errors import BookError
@@ -118,9 +118,8 @@ def test_a_character_is_taken_out_of_the_negative_prompt(negative, left):
 def test_the_longest_prompts_are_checked_quickly():
     text = ("a dog, " * 300)[:1990]
     book = book_of(*((1, f"{text}{k}") for k in range(32)), background=text, negative=text)
-    began = time.process_time()
-    validate_book(book)
-    assert time.process_time() - began < 1
+    with within_a_second():
+        validate_book(book)
 
 
 def test_limits_hold_for_a_book_that_was_edited_in_place():
