@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.book.effort import within_a_second
