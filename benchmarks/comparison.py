@@ -43,7 +43,10 @@ def arms(ours: ModelSet, paper: ModelSet) -> dict[str, ModelSet]:
         "ours without the critic": changed(ours, recipe={"critic": False}),
         "ours without the adapter": changed(ours, recipe={"adapter_scale": 0}),
         "ours without the savings": changed(
-            ModelSet.model_validate(ours.model_dump() | {"batch": 1, "sheet_side": max(512, ours.sheet_side)}),
+            ModelSet.model_validate(
+                ours.model_dump()
+                | {"batch": 1, "detector_side": paper.detector_side, "sheet_side": max(512, ours.sheet_side)}
+            ),
             takes={"guided_until": 0},
             frames={"guided_until": 0},
             recipe={"control_until": 0, "smallest_crop": 1},

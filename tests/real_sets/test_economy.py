@@ -132,6 +132,7 @@ def test_the_detector_enlarges_a_picture_only_to_the_sets_side(stock_tools):
     assert seen == [(80, 80), (96, 96)]
 
 
+@pytest.mark.parametrize("family", ["sd15"])
 def test_one_pass_of_the_detector_answers_for_every_kind(stock_tools):
     detector = stock_tools.detector
     with detector._model.register_forward_pre_hook(lambda *_: calls.append(1)):
